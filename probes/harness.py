@@ -1,0 +1,107 @@
+"""Runs one probe and writes what happened. The runner outside decides what it means."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import signal
+import sys
+import traceback
+from typing import Any, NoReturn
+
+from .case import Case
+
+FRAMES_KEPT = 6
+PROBES_FOLDER = os.path.dirname(os.path.abspath(__file__))
+
+
+class Lookups:
+    """An import hook that finds nothing, and notes every module and distribution asked for."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        self.names.add(name.partition(".")[0])
+
+    def find_distributions(self, context: Any = None) -> list[Any]:
+        if getattr(context, "name", None):
+            self.names.add(context.name)
+        return []
+
+    def invalidate_caches(self) -> None:
+        """importlib.metadata calls this on its finders."""
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    """The root exception, under wrappers such as transformers' "Failed to import"."""
+    root = error
+    while root.__cause__ is not None and root.__cause__.__traceback__ is not None:
+        root = root.__cause__
+    frames = [
+        frame
+        for frame in traceback.extract_tb(root.__traceback__)
+        if not frame.filename.startswith("<frozen")
+    ]
+    lines = traceback.format_list(frames[-FRAMES_KEPT:])
+    kind = type(root)
+    module = "" if kind.__module__ == "builtins" else f"{kind.__module__}."
+    summary = f"{module}{kind.__qualname__}: {str(root).strip()}"
+    lines.append(summary)
+    if root is not error:
+        lines.append(f"\nwhich surfaced as {type(error).__name__}: {str(error).strip()}")
+    return {
+        "error": summary,
+        "traceback": "".join(lines),
+        "raised_in_probe": bool(frames) and frames[-1].filename.startswith(PROBES_FOLDER),
+    }
+
+
+def run(request_path: str, lookups: Lookups) -> NoReturn:
+    with open(request_path, encoding="utf-8") as file:
+        request = json.load(file)
+    # Ends this process even if the runner was killed and cannot.
+    signal.alarm(request["deadline"])
+    report: dict[str, Any] = {"stage": "import"}
+    try:
+        script, function = request["entry"].split(":")
+        probe = getattr(importlib.import_module(f"probes.{script}"), function)
+        report["stage"] = "run"
+        probe(Case(request["fixture"], request["assets"], request["device"]))
+    except BaseException as error:  # some libraries report faults through SystemExit
+        traceback.print_exc()
+        report.update(describe(error))
+    loaded = {name.partition(".")[0] for name in list(sys.modules)}
+    report["looked_for"] = sorted(lookups.names | loaded)
+    with open(request["report"] + ".part", "w", encoding="utf-8") as file:
+        json.dump(report, file)
+    os.replace(request["report"] + ".part", request["report"])
+    sys.stdout.flush()
+    os._exit(0)  # tearing torch down takes a second and proves nothing
+
+
+def serve(modules: list[str], lookups: Lookups) -> None:
+    """Import once, then fork for each request path on stdin and answer with the exit code."""
+    replies = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    for module in modules:
+        importlib.import_module(module)
+    replies.write("ready\n")
+    for line in sys.stdin:
+        child = os.fork()
+        if child == 0:
+            replies.close()
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            run(line.rstrip("\n"), lookups)
+        replies.write(f"{os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}\n")
+
+
+def main(arguments: list[str]) -> None:
+    lookups = Lookups()
+    sys.meta_path.insert(0, lookups)
+    del sys.argv[1:]  # frameworks read their own options from here
+    if arguments[0] == "--serve":
+        serve(arguments[1:], lookups)
+    else:
+        run(arguments[0], lookups)

@@ -1,0 +1,42 @@
+"""LoRA with peft: train, generate, then save, reload and merge the adapter."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from peft import LoraConfig, PeftModel, get_peft_model
+
+from .case import Case, expect
+from .checks import expect_close
+from .fixtures.checkpoints import Checkpoint
+from .fixtures.runs import ROWS
+from .inference import expect_generation
+from .training import fit
+
+
+def lora(case: Case) -> None:
+    checkpoint = Checkpoint(case)
+    targets = case.fixture.get("lora_targets", ["q_proj", "v_proj"])
+    config = LoraConfig(r=4, lora_alpha=8, target_modules=targets, task_type="CAUSAL_LM")
+    model = get_peft_model(checkpoint.load(), config)
+
+    changed = fit(case, model)
+    expect(changed, "no adapter weight moved")
+    frozen = sorted(name for name in changed if "lora_" not in name)
+    expect(not frozen, "base weights moved", frozen)
+
+    def logits(source: Any, row: Any) -> Any:
+        with torch.no_grad():
+            return source.eval()(input_ids=row[None].to(case.device), use_cache=False).logits[0]
+
+    row = torch.tensor(ROWS[0])
+    trained = logits(model, row)
+    effect = (trained.cpu() - checkpoint.expected_logits(row)).abs().max()
+    expect(effect > 1e-2, "the trained adapter has no effect")
+    expect_generation(model, lambda tokens: logits(model, tokens), use_cache=True)
+
+    model.save_pretrained("adapter")
+    reloaded = PeftModel.from_pretrained(checkpoint.load(), "adapter")
+    expect_close(logits(reloaded, row), trained, "wrong logits from the reloaded adapter")
+    expect_close(logits(reloaded.merge_and_unload(), row), trained, "wrong logits after merging")
