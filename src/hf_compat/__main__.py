@@ -1,0 +1,3 @@
+from hf_compat.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Answers, as pure functions of the catalog and the evidence."""

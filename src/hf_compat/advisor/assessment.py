@@ -1,0 +1,47 @@
+"""How one stack fared against one checklist. `verified` is decided here and nowhere else."""
+
+from msgspec import Struct
+
+from hf_compat.advisor.measurements import Measured
+from hf_compat.model.catalog import Catalog
+from hf_compat.model.checklist import Check, Checklist, needs, workarounds
+from hf_compat.model.evidence import Observation
+
+
+class Assessment(Struct, frozen=True):
+    measured: Measured
+    passes: tuple[Observation, ...]
+    failures: tuple[Observation, ...]  # every outcome but a pass, `needs-gpu` included
+    not_run: tuple[Check, ...]
+    worked_around: tuple[str, ...]  # the probes that passed in place of a required one
+
+    @property
+    def verified(self) -> bool:
+        return bool(self.passes) and not self.failures and not self.not_run
+
+
+def assess(catalog: Catalog, listed: Checklist, measured: Measured) -> Assessment:
+    passes, failures, not_run, worked_around = [], [], [], []
+    for check in (*listed.required, *installed(catalog, listed.if_installed, measured)):
+        result = measured.results.get(check)
+        if result is None:
+            not_run.append(check)
+        elif result.outcome == "pass":
+            passes.append(result)
+        elif other := next(filter(measured.passed, workarounds(catalog, check)), None):
+            passes.append(measured.results[other])
+            worked_around.append(other.probe)
+        else:
+            failures.append(result)
+    return Assessment(
+        measured,
+        tuple(passes),
+        tuple(failures),
+        tuple(not_run),
+        tuple(dict.fromkeys(worked_around)),
+    )
+
+
+def installed(catalog: Catalog, checks: tuple[Check, ...], measured: Measured) -> list[Check]:
+    """The checks that concern this stack, because it has their packages."""
+    return [check for check in checks if needs(catalog, check) <= measured.versions.keys()]

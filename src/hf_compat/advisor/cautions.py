@@ -1,0 +1,42 @@
+"""The warnings that go with a stack which passed everything required."""
+
+from hf_compat.advisor.assessment import installed
+from hf_compat.advisor.knowledge import Knowledge
+from hf_compat.advisor.measurements import Measured
+from hf_compat.model.answers import Caution
+from hf_compat.model.checklist import Checklist
+
+
+def cautions(known: Knowledge, listed: Checklist, measured: Measured) -> list[Caution]:
+    """One for each warning probe that did not pass on every variant, and each yanked release."""
+    found: dict[str, Caution] = {}
+    unmet = [
+        check
+        for check in installed(known.catalog, listed.warns, measured)
+        if not measured.passed(check)
+    ]
+    # A failure on one variant says more than another variant's missing run.
+    for check in sorted(unmet, key=lambda check: check in measured.results):
+        probe, result = known.catalog.probes[check.probe], measured.results.get(check)
+        if result is None or result.outcome == "needs-gpu":
+            caution = Caution(check.probe, "not-run", f"not checked here: {probe.summary}")
+        elif probe.hazard:
+            text = f"fails with {probe.summary}. {probe.hazard}"
+            caution = Caution(check.probe, "hazard", text, result.error)
+        else:
+            caution = Caution(check.probe, "fault", f"fails with {result.error}", result.error)
+        found[check.probe] = caution
+    for package, version in yanked_in(known, measured).items():
+        text = f"{package} {version} was withdrawn by its makers"
+        found[package] = Caution("yanked-release", "yanked", text)
+    return list(found.values())
+
+
+def weight(known: Knowledge, found: list[Caution]) -> int:
+    """Hazards are left out: each needs some script or file, and they would favour old pins."""
+    probes = known.catalog.probes
+    return sum(each.kind != "yanked" and not probes[each.id].hazard for each in found)
+
+
+def yanked_in(known: Knowledge, measured: Measured) -> dict[str, str]:
+    return dict(sorted(known.yanked.intersection(measured.versions.items())))

@@ -1,0 +1,152 @@
+"""Everything known about one id, with the observations behind it."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from hf_compat.advisor import breakages, browse
+from hf_compat.advisor.assessment import assess
+from hf_compat.advisor.failures import failure_id, involved
+from hf_compat.advisor.knowledge import Knowledge, parse_version
+from hf_compat.advisor.measurements import Measured
+from hf_compat.model.answers import Breakage, Explanation, Sighting
+from hf_compat.model.checklist import applies, checklist
+from hf_compat.model.errors import UsageError
+from hf_compat.model.evidence import Observation
+from hf_compat.model.names import look_up
+
+# Findings and warnings carry these ids, which name no single thing.
+_GENERAL = {
+    "declared-conflict": "No stack fits the constraints, because of the bounds that the packages "
+    "themselves declare. An installer refuses them too.",
+    "yanked-release": "Its makers withdrew this release. It is offered only when pinned with ==.",
+}
+
+
+def explain(known: Knowledge, name: str) -> Explanation:
+    catalog = known.catalog
+    errors = {each.error for stack in known.stacks.values() for each in stack.results.values()}
+    explainers: dict[str, Callable[[], Explanation]] = {}
+    # Later entries win: a task comes before the probe of the same name.
+    for general, text in _GENERAL.items():
+        explainers[general] = partial(Explanation, general, "failure", text, {})
+    for error in sorted(errors - {""}):
+        explainers[failure_id(error)] = partial(_failure, known, error)
+    for breakage in breakages.derive(known):
+        explainers[breakage.id] = partial(_breakage, known, breakage)
+    for measured in known.stacks.values():
+        for spelling in filter(None, (measured.id, measured.stack.name)):
+            explainers[spelling] = partial(_stack, known, measured)
+    for ids, explainer in (
+        (catalog.probes, _probe),
+        (catalog.pitfalls, _pitfall),
+        (catalog.task_ids, _task),
+        (catalog.models, _model),
+    ):
+        explainers |= {each: partial(explainer, known, each) for each in ids}
+
+    if name in explainers:
+        return explainers[name]()
+    try:
+        return _model(known, catalog.model_id(name))
+    except UsageError:
+        hint = "Ids come from `compat list` and from answers."
+        return explainers[look_up("id", name, {each: each for each in explainers}, hint)]()
+
+
+def _sightings(
+    known: Knowledge, wanted: Callable[[Observation], bool], stacks: Iterable[Measured] = ()
+) -> tuple[Sighting, ...]:
+    return tuple(
+        Sighting(
+            measured.id,
+            {name: measured.versions[name] for name in involved(known, measured, result)},
+            result,
+            check in measured.flaky,
+        )
+        for measured in stacks or browse.oldest_first(known)
+        for check, result in sorted(measured.results.items())
+        if wanted(result)
+    )
+
+
+def _stack(known: Knowledge, measured: Measured) -> Explanation:
+    stack = measured.stack
+    facts = {"platform": stack.platform, "overrides": " ".join(stack.overrides)}
+    if stack.name:
+        facts["repeat"] = f"nox -s 'probe({stack.name})'"
+    summary = browse.stack_item(known, measured).summary
+    seen = _sightings(known, lambda _: True, [measured])
+    return Explanation(measured.id, "stack", summary, _filled(facts), seen, stack.lock)
+
+
+def _failure(known: Knowledge, error: str) -> Explanation:
+    seen = _sightings(known, lambda result: result.error == error)
+    facts = {"traceback": seen[-1].observation.traceback}
+    return Explanation(failure_id(error), "failure", error, _filled(facts), seen)
+
+
+def _breakage(known: Knowledge, breakage: Breakage) -> Explanation:
+    facts = {
+        "range": ", ".join(f"{name}{versions}" for name, versions in breakage.ranges.items()),
+        "run": f"{', '.join(breakage.releases_run)}; the rest of the range is inferred",
+    }
+    seen = _sightings(
+        known,
+        lambda each: each.outcome == "unsupported" and breakage.subject in (each.model, each.probe),
+        [known.stacks[each] for each in breakage.stacks],
+    )
+    return Explanation(breakage.id, "breakage", breakage.summary, facts, seen)
+
+
+def _probe(known: Knowledge, name: str) -> Explanation:
+    probe = known.catalog.probes[name]
+    facts = {"script": f"probes/{probe.entry.replace(':', '.py: ')}", "remedy": probe.hazard}
+    seen = _sightings(known, lambda result: result.probe == name)
+    return Explanation(name, "probe", probe.summary, _filled(facts), seen)
+
+
+def _pitfall(known: Knowledge, name: str) -> Explanation:
+    pitfall = known.catalog.pitfalls[name]
+    remedies = [*pitfall.remedies, *filter(None, [pitfall.workaround])]
+    facts = {"triggers": ", ".join(pitfall.triggers), "remedies": ", ".join(remedies)}
+    seen = _sightings(known, lambda result: result.probe in (*pitfall.triggers, *remedies))
+    return Explanation(name, "pitfall", pitfall.text, _filled(facts), seen)
+
+
+def _task(known: Knowledge, name: str) -> Explanation:
+    catalog = known.catalog
+    model = next(each for each in catalog.models if applies(catalog, each, name))
+    listed = checklist(catalog, model, [name])
+    groups = {
+        "requires": listed.required,
+        "if installed": listed.if_installed,
+        "warns": listed.warns,
+    }
+    facts = {
+        label: ", ".join(dict.fromkeys(check.probe for check in checks))
+        for label, checks in groups.items()
+    }
+    seen = _sightings(known, lambda result: result.probe == name)
+    return Explanation(name, "task", catalog.tasks[name].summary, _filled(facts), seen)
+
+
+def _model(known: Knowledge, name: str) -> Explanation:
+    catalog = known.catalog
+    model = catalog.models[name]
+    facts = {"aliases": ", ".join(model.aliases)}
+    if model.stand_in:
+        facts["stand-in"] = model.stand_in.ran
+    facts |= {f"variant {each}": variant.summary for each, variant in model.variants.items()}
+    for task in catalog.task_ids:
+        if catalog.tasks[task].kinds and applies(catalog, name, task):
+            listed = checklist(catalog, name, [task])
+            passed = [e for e in known.stacks.values() if assess(catalog, listed, e).verified]
+            versions = sorted({each.versions["transformers"] for each in passed}, key=parse_version)
+            facts[task] = (
+                f"passed with transformers {', '.join(versions)}" if versions else "no stack passed"
+            )
+    return Explanation(name, "model", model.summary, _filled(facts))
+
+
+def _filled(facts: dict[str, str]) -> dict[str, str]:
+    return {label: text for label, text in facts.items() if text}

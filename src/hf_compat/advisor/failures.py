@@ -1,0 +1,57 @@
+"""Observed failures, grouped by their error."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from hf_compat.advisor.knowledge import Knowledge, in_words
+from hf_compat.advisor.measurements import Measured
+from hf_compat.model.answers import Finding
+from hf_compat.model.evidence import Observation
+
+_WORDS_IN_ID = 7
+
+
+@cache
+def failure_id(error: str) -> str:
+    """Readable, and the same wherever the same error is seen."""
+    kind, _, message = error.partition(": ")
+    words = re.findall(r"[a-z0-9]+", (message or kind).lower())[:_WORDS_IN_ID]
+    return "-".join([*words, hashlib.sha256(error.encode()).hexdigest()[:4]])
+
+
+def observed(known: Knowledge, seen: Iterable[tuple[Measured, Observation]]) -> list[Finding]:
+    """One finding for each distinct error, in the order first seen."""
+    groups: dict[str, list[tuple[Measured, Observation]]] = {}
+    for measured, observation in seen:
+        groups.setdefault(observation.error, []).append((measured, observation))
+    return [_finding(known, error, group) for error, group in groups.items()]
+
+
+def _finding(known: Knowledge, error: str, group: list[tuple[Measured, Observation]]) -> Finding:
+    measured, first = group[0]
+    checks = [observation.check for stack, observation in group if stack is measured]
+    stacks = tuple(dict.fromkeys(stack.id for stack, _ in group))
+    packages = involved(known, measured, first)
+    where = ", ".join(dict.fromkeys(check.probe for check in checks))
+    if variants := sorted({check.variant for check in checks if check.variant}):
+        where += f" (variant {', '.join(variants)})"
+    where += f" with {in_words({name: measured.versions[name] for name in packages})}"
+    if len(stacks) > 1:
+        where += f", and on {len(stacks) - 1} more"
+    if first.check in measured.flaky:
+        where += "; flaky, as it has also passed there"
+    if first.outcome == "needs-gpu":
+        where += "; it needs a GPU, so this proves nothing"
+    return Finding(failure_id(error), packages, error, "observed", where, stacks)
+
+
+def involved(known: Knowledge, measured: Measured, observation: Observation) -> tuple[str, ...]:
+    """The tracked packages that the probe drives or the traceback passes through. No verdict."""
+    needed = known.catalog.probes[observation.probe].needs
+    return tuple(
+        name
+        for name in known.tracked(measured)
+        if name in needed or f'"{name.replace("-", "_")}/' in observation.traceback
+    )

@@ -1,0 +1,59 @@
+"""The observations that count, by stack."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from hf_compat.model.catalog import Catalog
+from hf_compat.model.checklist import Check, revisions
+from hf_compat.model.evidence import Device, Observation, Run, Stack
+
+
+class Measured(Struct, frozen=True):
+    """A stack and, for each check, the observation that speaks for it."""
+
+    id: str
+    stack: Stack
+    versions: dict[str, str]
+    results: dict[Check, Observation]
+    flaky: set[Check]  # both passed and failed; `results` holds the failure
+
+    def passed(self, check: Check) -> bool:
+        result = self.results.get(check)
+        return result is not None and result.outcome == "pass"
+
+
+def measurements(catalog: Catalog, runs: Iterable[Run], device: Device) -> dict[str, Measured]:
+    """Leaves out errors, other devices, and results that a newer revision has retired."""
+    stacks: dict[str, Measured] = {}
+    current: dict[Check, tuple[int, int] | None] = {}
+    for run in runs:
+        stack_id = run.stack.id
+        if stack_id not in stacks:
+            stacks[stack_id] = Measured(stack_id, run.stack, run.stack.versions, {}, set())
+        for observation in run.observations:
+            check = observation.check
+            if check not in current:
+                current[check] = revisions(catalog, check) if _declared(catalog, check) else None
+            if (
+                observation.outcome != "error"
+                and observation.device == device
+                and (observation.revision, observation.fixture_revision) == current[check]
+            ):
+                _add(stacks[stack_id], check, observation)
+    return {stack_id: measured for stack_id, measured in stacks.items() if measured.results}
+
+
+def _declared(catalog: Catalog, check: Check) -> bool:
+    return check.probe in catalog.probes and (not check.model or check.model in catalog.models)
+
+
+def _add(measured: Measured, check: Check, observation: Observation) -> None:
+    earlier = measured.results.setdefault(check, observation)
+    if earlier is observation:
+        return
+    if (earlier.outcome == "pass") != (observation.outcome == "pass"):
+        measured.flaky.add(check)
+    measured.results[check] = max(
+        earlier, observation, key=lambda each: (each.outcome != "pass", each.time, each.error)
+    )

@@ -1,0 +1,137 @@
+"""Answers as text for a terminal."""
+
+import shlex
+import shutil
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from hf_compat.advisor.knowledge import in_words
+from hf_compat.model.answers import Explanation, Resolution, Sighting
+
+FINDINGS_SHOWN = 5
+_LABEL_WIDTH = 14
+_LONGEST_ERROR = 150
+
+
+def _section(label: str, entries: Iterable[str], wrap: bool = True) -> list[str]:
+    width = max(shutil.get_terminal_size((120, 24)).columns, 60) - _LABEL_WIDTH - 1
+    wrapper = textwrap.TextWrapper(
+        width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+    lines = [
+        line for entry in entries for line in (wrapper.wrap(entry) if wrap else entry.splitlines())
+    ]
+    return [
+        f"{label if index == 0 else '':{_LABEL_WIDTH}} {line}" for index, line in enumerate(lines)
+    ]
+
+
+def _short(error: str) -> str:
+    return error if len(error) <= _LONGEST_ERROR else error[: _LONGEST_ERROR - 3] + "..."
+
+
+def heading(answer: Resolution) -> str:
+    verdict: str = answer.verdict
+    if verdict == "verified" and answer.advice:
+        verdict += " with this remedy" if len(answer.advice) == 1 else " with these remedies"
+    model = f"{answer.model} variant {answer.variant}" if answer.variant else answer.model
+    under = f" under {answer.framework}" if answer.framework else ""
+    tasks = " + ".join(answer.tasks)
+    return f"{verdict}: {model}, {tasks}{under}, on Python {answer.python} ({answer.platform})"
+
+
+def exports(answer: Resolution) -> list[str]:
+    return [f"export {name}={shlex.quote(value)}" for name, value in answer.env.items()]
+
+
+def resolution(answer: Resolution) -> str:
+    commands = [answer.install, *exports(answer)] if answer.install else []
+    newer = answer.why_not_newer
+    first = answer.first_working
+    lines = [
+        heading(answer),
+        "",
+        *_section("Note", answer.notes),
+        *_section("Pins", [in_words(answer.pins)]),
+        *_section("Install", commands, wrap=False),
+        *_section("Why not newer", [newer.text] if newer else []),
+        *_section("Failures", _findings(answer)),
+        *_section(
+            "First working",
+            [in_words(first) + " is the oldest release seen to pass."] * bool(first),
+        ),
+        *_section("Advice", (f"{each.id}: {each.text}" for each in answer.advice)),
+        *_section("Warnings", _warnings(answer)),
+        *_section("Evidence", _evidence(answer)),
+        *_section(
+            "Not covered", [" ".join(n for n in answer.not_covered if n not in answer.notes)]
+        ),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _findings(answer: Resolution) -> list[str]:
+    lines = []
+    for each in answer.findings[:FINDINGS_SHOWN]:
+        error = each.error if each.basis == "declared" else _short(each.error)
+        lines += [error, f"  {each.basis}: {each.where} [{each.id}]"]
+    if (hidden := len(answer.findings) - FINDINGS_SHOWN) > 0:
+        lines.append(f"... and {hidden} more, in --format json.")
+    return lines
+
+
+def _warnings(answer: Resolution) -> list[str]:
+    lines = [f"{each.id}: {_short(each.text)}" for each in answer.warnings if each.kind != "hazard"]
+    if hazards := [each.id for each in answer.warnings if each.kind == "hazard"]:
+        lines.append(f"Some scripts and files fail here (compat explain ID): {', '.join(hazards)}.")
+    return lines
+
+
+def _evidence(answer: Resolution) -> list[str]:
+    rows = answer.evidence
+    if not answer.stack:
+        return ["compat explain ID shows a failure's traceback and stacks."] * bool(answer.findings)
+    variants = sorted({row.variant for row in rows if row.variant})
+    across = f", variants {', '.join(variants)}" if len(variants) > 1 else ""
+    when = max(row.date for row in rows)
+    return [
+        f"{len(rows)} required checks passed on {rows[0].device}{across}, on {when}: "
+        f"compat explain {answer.stack}",
+        "--format requirements gives the complete lock that ran.",
+    ]
+
+
+def table(rows: Sequence[tuple[str, str]]) -> str:
+    width = max((len(name) for name, _ in rows), default=0)
+    return "".join(f"{name:{width}}  {text}\n" for name, text in rows)
+
+
+def explanation(explained: Explanation) -> str:
+    lines = [f"{explained.kind} {explained.id}", "", *_section("Summary", [explained.summary])]
+    for label, text in explained.facts.items():
+        lines += _section(label[0].upper() + label[1:], [text], wrap="\n" not in text)
+    lines += _section("Lock", [" ".join(explained.lock)])
+    if counts := Counter(each.observation.outcome for each in explained.observations):
+        lines += _section("Outcomes", [", ".join(f"{n} {name}" for name, n in counts.items())])
+        lines += ["", *_sightings(explained.observations, explained.kind == "stack")]
+    return "\n".join(lines) + "\n"
+
+
+def _sightings(sightings: Sequence[Sighting], one_stack: bool) -> list[str]:
+    """Grouped by outcome and error; each line names a stack, or on one stack a probe."""
+    groups: dict[str, dict[str, list[str]]] = {}
+    for each in sightings:
+        seen = each.observation
+        title = ": ".join(filter(None, ("flaky" if each.flaky else seen.outcome, seen.error)))
+        subject = " ".join(filter(None, (seen.model, seen.variant)))
+        place = (
+            seen.probe if one_stack else f"{each.stack} ({in_words(each.versions)}) {seen.probe}"
+        )
+        groups.setdefault(title, {}).setdefault(place, []).append(subject)
+    lines = []
+    for title, places in sorted(groups.items()):
+        lines.append(title)
+        for place, subjects in places.items():
+            lines.append(f"    {place}: {', '.join(subjects)}".rstrip(": "))
+    return lines

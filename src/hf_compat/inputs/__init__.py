@@ -1,0 +1,1 @@
+"""What users type or have installed, turned into plain values."""

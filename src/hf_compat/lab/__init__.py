@@ -1,0 +1,1 @@
+"""Locks and installs stacks, runs probes in them, and records what happened."""

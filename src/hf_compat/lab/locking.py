@@ -1,0 +1,93 @@
+"""From a declared stack to a complete lock."""
+
+import re
+import tempfile
+from datetime import date
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from hf_compat.inputs.host import current_platform
+from hf_compat.lab import uv
+from hf_compat.model.catalog import Catalog
+from hf_compat.model.errors import ToolError, UnresolvableError
+from hf_compat.model.evidence import Releases, Stack
+from hf_compat.model.plans import StackSpec
+
+# uv says "No solution found" for these too, and none of them is a conflict between bounds.
+_NOT_A_CONFLICT = re.compile(
+    r"network|offline|not found in the|no versions? of|exclude.newer|has no (usable )?wheels"
+    r"|could not be queried|index",
+    re.I,
+)
+
+
+def current_on(day: date, package: str, python: str, releases: Releases) -> str:
+    """The version that was the newest to install on that day."""
+    for release in reversed(releases.get(package, ())):
+        if release.date <= day and not release.yanked and release.supports(python):
+            return release.version
+    raise ToolError(f"no release of {package} for Python {python} is known on {day}")
+
+
+def named_versions(spec: StackSpec, catalog: Catalog, releases: Releases) -> dict[str, str]:
+    """Left to itself, an installer may fall back to an ancient release of an axis."""
+    pins = {**spec.pins, **spec.overrides}
+    for name in spec.requires:
+        if name not in pins and name in catalog.packages and catalog.packages[name].role == "axis":
+            pins[name] = current_on(spec.as_of, name, spec.python, releases)
+    return pins
+
+
+def lock(name: str, spec: StackSpec, catalog: Catalog, releases: Releases) -> Stack:
+    pins = named_versions(spec, catalog, releases)
+    requirements = [f"{package}=={version}" for package, version in pins.items()]
+    requirements += [each for each in spec.requires if each not in pins]
+    overrides = tuple(f"{package}=={version}" for package, version in spec.overrides.items())
+    with tempfile.TemporaryDirectory() as folder:
+        override_file = Path(folder, "overrides.txt")
+        override_file.write_text("\n".join(overrides), encoding="utf-8")
+        try:
+            output = uv.run(
+                *("pip", "compile", "-", "--no-header", "--no-annotate", "--quiet"),
+                f"--python={uv.interpreter(spec.python)}",
+                f"--exclude-newer={spec.as_of}T23:59:59Z",
+                # The cutoff would filter exact pins too.
+                *(f"--exclude-newer-package={package}=false" for package in pins),
+                f"--overrides={override_file}",
+                stdin="\n".join(requirements),
+            )
+        except ToolError as error:
+            if "No solution found" in str(error) and not _NOT_A_CONFLICT.search(str(error)):
+                raise UnresolvableError(f"{name}: declared bounds conflict. {error}") from error
+            raise
+    stack = Stack(
+        python=spec.python,
+        platform=current_platform(),
+        lock=tuple(sorted(_pins(output))),
+        name=name,
+        requested=tuple(sorted({canonicalize_name(Requirement(r).name) for r in requirements})),
+        overrides=overrides,
+    )
+    _enforce_python_bounds(stack, releases)
+    return stack
+
+
+def _pins(compiled: str) -> list[str]:
+    """Only `name==version`: index options and URLs must never reach a stored record."""
+    lines = [line for line in compiled.splitlines() if line and not line.startswith(("#", "-"))]
+    for line in lines:
+        if not re.fullmatch(r"[a-z0-9-]+==[\w.+!]+", line):
+            raise ToolError(f"uv locked something that is not a release: {line}")
+    return lines
+
+
+def _enforce_python_bounds(stack: Stack, releases: Releases) -> None:
+    """uv ignores upper bounds on Python. pip does not, and could not install such a lock."""
+    for package, version in stack.versions.items():
+        for release in releases.get(package, ()):
+            if release.version == version and not release.supports(stack.python):
+                raise UnresolvableError(
+                    f"{stack.name}: {package} {version} needs Python {release.requires_python}"
+                )

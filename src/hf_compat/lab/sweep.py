@@ -1,0 +1,131 @@
+"""The fast path: many stacks through a few reused environments, forking for each probe."""
+
+import itertools
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from hf_compat.advisor.measurements import Measured
+from hf_compat.lab import environments, locking, runner
+from hf_compat.lab.selection import checks_for
+from hf_compat.model.catalog import Catalog
+from hf_compat.model.errors import ToolError, UnresolvableError
+from hf_compat.model.evidence import Device, Releases
+from hf_compat.model.names import look_up
+from hf_compat.model.plans import StackSpec
+from hf_compat.store import locations
+from hf_compat.store.results import RunWriter
+
+
+@dataclass
+class Visit:
+    """What became of one stack."""
+
+    name: str
+    outcomes: Counter[str] = field(default_factory=Counter)
+    unfinished: bool = False
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class Sweep:
+    catalog: Catalog
+    releases: Releases
+    done: Mapping[str, Measured]
+    store: Path
+    device: Device
+    deadline: float
+    _stop: threading.Event = field(default_factory=threading.Event)
+
+    def run(
+        self, specs: Mapping[str, StackSpec], jobs: int, report: Callable[[Visit], None]
+    ) -> None:
+        queue = deque(specs.items())
+
+        def work() -> None:
+            try:
+                with _own_environment() as folder:
+                    while queue and not self._out_of_time():
+                        try:
+                            name, spec = queue.popleft()
+                        except IndexError:  # another job took the last one
+                            return
+                        report(self._visit(name, spec, folder))
+            except BaseException:
+                self._stop.set()
+                raise
+
+        with ThreadPoolExecutor(jobs) as pool:
+            try:
+                for worker in [pool.submit(work) for _ in range(jobs)]:
+                    worker.result()
+            finally:
+                self._stop.set()  # on Ctrl-C, each job ends after its current probe
+
+    def _out_of_time(self) -> bool:
+        return self._stop.is_set() or time.monotonic() > self.deadline
+
+    def _visit(self, name: str, spec: StackSpec, folder: Path) -> Visit:
+        visit = Visit(name)
+        try:
+            stack = locking.lock(name, spec, self.catalog, self.releases)
+            done = self.done[stack.id].results if stack.id in self.done else {}
+            checks = [each for each in checks_for(self.catalog, spec, stack) if each not in done]
+            if not checks:
+                return visit
+            python = environments.install_reusing(stack, folder)
+            writer = RunWriter(self.store, stack)
+            with closing(
+                runner.observe(self.catalog, python, checks, self.device, "forked")
+            ) as run:
+                for observation in run:
+                    writer.add(observation)
+                    visit.outcomes[observation.outcome] += 1
+                    if self._out_of_time():
+                        break
+            visit.unfinished = visit.outcomes.total() < len(checks)
+        except (ToolError, UnresolvableError) as error:
+            visit.problem = str(error)
+        return visit
+
+
+def select(specs: Mapping[str, StackSpec], plans: Sequence[str]) -> dict[str, StackSpec]:
+    """The stacks with one of these ids or tags, or all of them if none is given."""
+    names = {each: each for name, spec in specs.items() for each in (name, *spec.tags)}
+    hint = "`compat sweep --dry-run` lists the stacks; each file in matrix/stacks is a tag."
+    wanted = {look_up("plan", plan, names, hint) for plan in plans} or set(names)
+    return {name: spec for name, spec in specs.items() if wanted & {name, *spec.tags}}
+
+
+def in_cheap_order(specs: Mapping[str, StackSpec]) -> dict[str, StackSpec]:
+    """Neighbours share Python and torch and are close in date, so few packages change."""
+    return dict(sorted(specs.items(), key=lambda item: (*_base(item[1]), item[1].as_of, item[0])))
+
+
+def _base(spec: StackSpec) -> tuple[str, str]:
+    return spec.python, spec.pins.get("torch", "")
+
+
+@contextmanager
+def _own_environment() -> Iterator[Path]:
+    """The first environment that no other job or sweep is using."""
+    root = locations.cache() / "environments"
+    root.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count():
+        lock = FileLock(root / f"{number}.lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            continue
+        try:
+            yield root / str(number)
+        finally:
+            lock.release()
+        return

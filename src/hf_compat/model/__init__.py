@@ -1,0 +1,1 @@
+"""Frozen types and errors. No I/O."""

@@ -1,0 +1,135 @@
+"""Questions and their answers. The answers' field names are the JSON keys, which only ever grow."""
+
+from datetime import date
+from typing import Literal
+
+from msgspec import Struct
+from packaging.specifiers import SpecifierSet
+
+from hf_compat.model.evidence import Device, Observation, Outcome
+
+Verdict = Literal["verified", "broken", "untested"]
+Basis = Literal["observed", "inferred", "declared"]
+
+
+class Question(Struct, frozen=True):
+    model: str
+    tasks: tuple[str, ...]
+    variant: str | None
+    framework: str | None
+    holds: dict[str, SpecifierSet]
+    python: str
+    python_is_fixed: bool
+    platform: str
+
+
+class Finding(Struct, frozen=True):
+    id: str
+    packages: tuple[str, ...]
+    error: str
+    basis: Basis
+    where: str  # the probes and versions concerned, in words
+    stacks: tuple[str, ...] = ()
+
+
+class Caution(Struct, frozen=True):
+    id: str
+    kind: Literal["fault", "not-run", "hazard", "yanked"]
+    text: str
+    error: str = ""
+
+
+class Advice(Struct, frozen=True):
+    id: str
+    text: str
+
+
+class EvidenceRow(Struct, frozen=True):
+    stack: str
+    probe: str
+    model: str
+    variant: str
+    outcome: Outcome
+    device: Device
+    date: date
+
+
+class WhyNotNewer(Struct, frozen=True):
+    text: str
+    version: str | None = None
+    error: str | None = None
+    stack: str | None = None
+
+
+class Resolution(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    model: str
+    variant: str | None
+    tasks: tuple[str, ...]
+    framework: str | None
+    python: str
+    platform: str
+    notes: tuple[str, ...] = ()
+    stack: str | None = None
+    pins: dict[str, str] = {}
+    lock: tuple[str, ...] = ()
+    left_to_torch: tuple[str, ...] = ()
+    install: str | None = None
+    env: dict[str, str] = {}
+    overrides: tuple[str, ...] = ()
+    advice: tuple[Advice, ...] = ()
+    warnings: tuple[Caution, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    why_not_newer: WhyNotNewer | None = None
+    first_working: dict[str, str] = {}
+    evidence: tuple[EvidenceRow, ...] = ()
+    not_covered: tuple[str, ...] = ()
+
+
+class Breakage(Struct, frozen=True):
+    id: str
+    summary: str
+    subject: str  # the model or probe that it affects
+    ranges: dict[str, str]
+    error: str
+    releases_run: tuple[str, ...]  # the rest of the range is inferred
+    stacks: tuple[str, ...]
+
+
+class ModelItem(Struct, frozen=True):
+    id: str
+    summary: str
+    aliases: tuple[str, ...]
+    variants: tuple[str, ...]
+    tasks: tuple[str, ...]
+
+
+class TaskItem(Struct, frozen=True):
+    id: str
+    summary: str
+
+
+class StackItem(Struct, frozen=True):
+    id: str
+    summary: str
+    name: str
+    python: str
+    platform: str
+    pins: dict[str, str]
+    outcomes: dict[str, int]
+
+
+class Sighting(Struct, frozen=True):
+    stack: str
+    versions: dict[str, str]
+    observation: Observation
+    flaky: bool
+
+
+class Explanation(Struct, frozen=True):
+    id: str
+    kind: Literal["stack", "model", "task", "probe", "pitfall", "breakage", "failure"]
+    summary: str
+    facts: dict[str, str]
+    observations: tuple[Sighting, ...] = ()
+    lock: tuple[str, ...] = ()

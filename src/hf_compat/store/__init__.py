@@ -1,0 +1,1 @@
+"""Reads matrix/, and reads and writes results/."""
