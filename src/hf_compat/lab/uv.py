@@ -9,6 +9,7 @@ from uv import find_uv_bin
 
 from hf_compat.model.errors import ToolError
 
+_UV = find_uv_bin()  # found here, once: the search is not safe in threads
 # These would change what gets locked, or where it is installed, behind the stack's back.
 _IGNORED_SETTINGS = (
     "UV_CONSTRAINT",
@@ -27,7 +28,7 @@ _IGNORED_SETTINGS = (
 def run(*arguments: str | Path, stdin: str = "") -> str:
     env = {name: value for name, value in os.environ.items() if name not in _IGNORED_SETTINGS}
     done = subprocess.run(
-        [find_uv_bin(), "--color=never", "--no-progress", *arguments],
+        [_UV, "--color=never", "--no-progress", *arguments],
         input=stdin,
         capture_output=True,
         encoding="utf-8",
