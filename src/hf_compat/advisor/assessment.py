@@ -1,8 +1,11 @@
 """How one stack fared against one checklist. `verified` is decided here and nowhere else."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from hf_compat.advisor.measurements import Measured
+from hf_compat.model.answers import EvidenceRow
 from hf_compat.model.catalog import Catalog
 from hf_compat.model.checklist import Check, Checklist, needs, workarounds
 from hf_compat.model.evidence import Observation
@@ -45,3 +48,10 @@ def assess(catalog: Catalog, listed: Checklist, measured: Measured) -> Assessmen
 def installed(catalog: Catalog, checks: tuple[Check, ...], measured: Measured) -> list[Check]:
     """The checks that concern this stack, because it has their packages."""
     return [check for check in checks if needs(catalog, check) <= measured.versions.keys()]
+
+
+def evidence_rows(measured: Measured, seen: Iterable[Observation]) -> tuple[EvidenceRow, ...]:
+    return tuple(
+        EvidenceRow(measured.id, *each.check, each.outcome, each.device, each.time.date())
+        for each in seen
+    )

@@ -18,6 +18,8 @@ from hf_compat.model.names import look_up
 _GENERAL = {
     "declared-conflict": "No stack fits the constraints, because of the bounds that the packages "
     "themselves declare. An installer refuses them too.",
+    "declared-cap": "The model's own code cannot be run here and is known to fail on some "
+    "releases, so answers stay within the range that matrix/models.toml declares for it.",
     "yanked-release": "Its makers withdrew this release. It is offered only when pinned with ==.",
 }
 

@@ -2,12 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from hf_compat.advisor.knowledge import Knowledge, in_words
 from hf_compat.advisor.measurements import Measured
 from hf_compat.model.answers import Finding
+from hf_compat.model.checklist import Check
 from hf_compat.model.evidence import Observation
 
 _WORDS_IN_ID = 7
@@ -34,10 +35,8 @@ def _finding(known: Knowledge, error: str, group: list[tuple[Measured, Observati
     checks = [observation.check for stack, observation in group if stack is measured]
     stacks = tuple(dict.fromkeys(stack.id for stack, _ in group))
     packages = involved(known, measured, first)
-    where = ", ".join(dict.fromkeys(check.probe for check in checks))
-    if variants := sorted({check.variant for check in checks if check.variant}):
-        where += f" (variant {', '.join(variants)})"
-    where += f" with {in_words({name: measured.versions[name] for name in packages})}"
+    versions = in_words({name: measured.versions[name] for name in packages})
+    where = f"{checks_in_words(checks)} with {versions}"
     if len(stacks) > 1:
         where += f", and on {len(stacks) - 1} more"
     if first.check in measured.flaky:
@@ -45,6 +44,12 @@ def _finding(known: Knowledge, error: str, group: list[tuple[Measured, Observati
     if first.outcome == "needs-gpu":
         where += "; it needs a GPU, so this proves nothing"
     return Finding(failure_id(error), packages, error, "observed", where, stacks)
+
+
+def checks_in_words(checks: Sequence[Check]) -> str:
+    probes = ", ".join(dict.fromkeys(check.probe for check in checks))
+    variants = ", ".join(sorted({check.variant for check in checks if check.variant}))
+    return f"{probes} (variant {variants})" if variants else probes
 
 
 def involved(known: Knowledge, measured: Measured, observation: Observation) -> tuple[str, ...]:

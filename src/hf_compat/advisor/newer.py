@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from hf_compat.advisor import stand_ins
 from hf_compat.advisor.assessment import Assessment
+from hf_compat.advisor.candidates import needed_packages
 from hf_compat.advisor.cautions import cautions, yanked_in
-from hf_compat.advisor.failures import observed
+from hf_compat.advisor.failures import checks_in_words
 from hf_compat.advisor.knowledge import Knowledge, parse_version
 from hf_compat.model.answers import Question, WhyNotNewer
 from hf_compat.model.checklist import Checklist
@@ -16,9 +18,9 @@ def why_not_newer(
     listed: Checklist,
     chosen: Assessment,
     rivals: Sequence[Assessment],
-    package: str,
 ) -> WhyNotNewer:
     """`rivals` are all the stacks within the user's constraints."""
+    package = needed_packages(known, listed)[0]
     current = parse_version(chosen.measured.versions[package])
     newer = [
         release.version
@@ -30,6 +32,9 @@ def why_not_newer(
     held = question.holds.get(package)
     if held and not any(version in held for version in newer):
         return WhyNotNewer(f"{package} is held to {held}.")
+    cap = stand_ins.caps(known.catalog, question.model).get(package)
+    if cap and newer[0] not in cap:
+        return WhyNotNewer(f"{package} {newer[0]} is past the declared cap.", newer[0])
 
     def version_of(rival: Assessment) -> str:
         return rival.measured.versions.get(package, "0")
@@ -44,14 +49,17 @@ def why_not_newer(
     if not tried:
         text = f"no newer {package} has been run for this question; the next is {newer[0]}."
         return WhyNotNewer(text, newer[0])
-    rival = min(tried, key=lambda each: (parse_version(version_of(each)), len(each.failures)))
+    rival = min(
+        tried,
+        key=lambda each: (parse_version(version_of(each)), len(each.failures), each.measured.id),
+    )
     version = version_of(rival)
     subject = f"{package} {version}" + ("" if version == newer[0] else ", the next that was run,")
     if rival.failures:
         failure = rival.failures[0]
-        finding = observed(known, ((rival.measured, each) for each in rival.failures))[0]
+        alike = [each.check for each in rival.failures if each.error == failure.error]
         verb = "needs a GPU for" if failure.outcome == "needs-gpu" else "fails"
-        text = f"{subject} {verb} {finding.where.partition(' with ')[0]}: {failure.error}"
+        text = f"{subject} {verb} {checks_in_words(alike)}: {failure.error}"
         return WhyNotNewer(text, version, failure.error, rival.measured.id)
     text = f"{subject} passes too, but {_drawback(known, listed, chosen, rival)}."
     return WhyNotNewer(text, version, None, rival.measured.id)

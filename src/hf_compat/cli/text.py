@@ -56,7 +56,7 @@ def resolution(answer: Resolution) -> str:
         *_section("Pins", [in_words(answer.pins)]),
         *_section("Install", commands, wrap=False),
         *_section("Why not newer", [newer.text] if newer else []),
-        *_section("Failures", _findings(answer)),
+        *_section("Findings", _findings(answer)),
         *_section(
             "First working",
             [in_words(first) + " is the oldest release seen to pass."] * bool(first),
@@ -98,7 +98,7 @@ def _evidence(answer: Resolution) -> list[str]:
     return [
         f"{len(rows)} required checks passed on {rows[0].device}{across}, on {when}: "
         f"compat explain {answer.stack}",
-        "--format requirements gives the complete lock that ran.",
+        "The install line leaves untracked packages to pip; --format requirements pins them too.",
     ]
 
 

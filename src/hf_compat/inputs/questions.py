@@ -87,7 +87,7 @@ def _requirement(spec: str) -> Requirement:
         raise UsageError(f"{wanted}, not {spec!r}.") from error
     if requirement.url or requirement.marker:
         raise UsageError(f"{wanted}, with no URL or marker, not {spec!r}.")
-    if re.search(r"-v?\d+\.\d", requirement.name):
+    if re.search(r"(^|-)v?\d+\.\d", requirement.name):
         raise UsageError(f"{wanted}, not {spec!r}.")
     return requirement
 

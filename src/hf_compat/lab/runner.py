@@ -1,5 +1,6 @@
 """Runs a stack's checks and turns each into an observation."""
 
+import shutil
 import tempfile
 import time
 from collections.abc import Collection, Generator, Iterable
@@ -15,6 +16,8 @@ from hf_compat.model.catalog import Catalog
 from hf_compat.model.checklist import Check, revisions, too_old_rules
 from hf_compat.model.evidence import Device, Observation, Runner
 from hf_compat.store import locations
+
+ROOM_FOR_A_PROBE = 200_000_000  # bytes
 
 
 def observe(
@@ -55,6 +58,9 @@ def _observe(catalog: Catalog, launcher: Launcher, check: Check, runner: Runner)
         outcome, error = outcomes.judge(ending, too_old, launcher.device)
         if outcomes.repeatable(first, ending):
             outcome = "fail"
+    # Writers word a full disk in many ways, and some not at all.
+    if outcome != "pass" and shutil.disk_usage(launcher.work).free < ROOM_FOR_A_PROBE:
+        outcome, error = "error", f"The disk is nearly full. {error}"
 
     folders = {
         str(launcher.python.parents[1]): "<env>",

@@ -1,6 +1,7 @@
 """What was measured. These types are the stored format: see docs/results.md before changing one."""
 
 import hashlib
+import re
 from datetime import date, datetime
 from typing import Annotated, Literal
 
@@ -12,6 +13,7 @@ from hf_compat.model.checklist import Check
 Outcome = Literal["pass", "fail", "unsupported", "needs-gpu", "error"]
 Device = Literal["cpu", "cuda"]
 Runner = Literal["fresh", "forked"]
+_PINS = re.compile(r"(?:[a-z0-9][a-z0-9-]*==\d[\w.+!]*\n)*", re.ASCII)
 
 
 class Stack(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -21,6 +23,10 @@ class Stack(Struct, frozen=True, omit_defaults=True, gc=False):
     name: str = ""  # its id in matrix/, and so its nox session
     requested: tuple[str, ...] = ()  # the packages asked for; the rest are their dependencies
     overrides: tuple[str, ...] = ()  # pins forced past another package's declared bounds
+
+    def __post_init__(self) -> None:
+        if not _PINS.fullmatch("\n".join((*self.lock, *self.overrides, ""))):
+            raise ValueError("a lock holds only name==version lines")
 
     @property
     def id(self) -> str:
