@@ -11,10 +11,12 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from hf_compat.advisor.measurements import measurements
+from hf_compat.cli.text import table
 from hf_compat.lab import audit as auditing
-from hf_compat.lab.sweep import Sweep, Visit, in_cheap_order, select
+from hf_compat.lab.planning import all_stacks, in_cheap_order, select
+from hf_compat.lab.sweep import Sweep, Visit
 from hf_compat.store import locations
-from hf_compat.store.matrix import load_catalog, load_stacks
+from hf_compat.store.matrix import load_catalog
 from hf_compat.store.releases import read_releases
 from hf_compat.store.results import read_runs
 
@@ -32,9 +34,10 @@ def _counts(outcomes: Counter[str]) -> str:
 
 def sweep(options: Namespace) -> int:
     catalog, stores = load_catalog(), _stores(options)
-    specs = in_cheap_order(select(load_stacks(catalog), options.plan))
+    releases = read_releases([locations.SHIPPED_RESULTS, *stores])
+    specs = in_cheap_order(select(all_stacks(catalog, releases), options.plan))
     if options.dry_run:
-        print(*specs, sep="\n")
+        print(table([(name, " ".join(spec.tags)) for name, spec in specs.items()]), end="")
         return 0
     visits: list[Visit] = []
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
@@ -50,7 +53,7 @@ def sweep(options: Namespace) -> int:
 
         Sweep(
             catalog,
-            read_releases([locations.SHIPPED_RESULTS, *stores]),
+            releases,
             measurements(catalog, read_runs(stores), options.device),
             stores[-1],
             options.device,

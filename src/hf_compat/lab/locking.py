@@ -2,7 +2,6 @@
 
 import re
 import tempfile
-from datetime import date
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -10,6 +9,7 @@ from packaging.utils import canonicalize_name
 
 from hf_compat.inputs.host import current_platform
 from hf_compat.lab import uv
+from hf_compat.lab.planning import named_versions
 from hf_compat.model.catalog import Catalog
 from hf_compat.model.errors import ToolError, UnresolvableError
 from hf_compat.model.evidence import Releases, Stack
@@ -21,23 +21,6 @@ _NOT_A_CONFLICT = re.compile(
     r"|could not be queried|index",
     re.I,
 )
-
-
-def current_on(day: date, package: str, python: str, releases: Releases) -> str:
-    """The version that was the newest to install on that day."""
-    for release in reversed(releases.get(package, ())):
-        if release.date <= day and not release.yanked and release.supports(python):
-            return release.version
-    raise ToolError(f"no release of {package} for Python {python} is known on {day}")
-
-
-def named_versions(spec: StackSpec, catalog: Catalog, releases: Releases) -> dict[str, str]:
-    """Left to itself, an installer may fall back to an ancient release of an axis."""
-    pins = {**spec.pins, **spec.overrides}
-    for name in spec.requires:
-        if name not in pins and name in catalog.packages and catalog.packages[name].role == "axis":
-            pins[name] = current_on(spec.as_of, name, spec.python, releases)
-    return pins
 
 
 def lock(name: str, spec: StackSpec, catalog: Catalog, releases: Releases) -> Stack:

@@ -8,19 +8,21 @@ from typing import get_args
 from msgspec.structs import replace
 
 from hf_compat.lab import index, locking, reference
+from hf_compat.lab.planning import all_stacks
 from hf_compat.lab.selection import checks_for
 from hf_compat.model.errors import ToolError, UsageError
 from hf_compat.model.evidence import Device
 from hf_compat.model.names import look_up
 from hf_compat.store import locations
-from hf_compat.store.matrix import load_catalog, load_stacks
+from hf_compat.store.matrix import load_catalog
 from hf_compat.store.releases import read_releases, write_releases
 
 Log = Callable[[str], None]
 
 
 def declared_tags() -> dict[str, tuple[str, ...]]:
-    return {name: spec.tags for name, spec in load_stacks(load_catalog()).items()}
+    specs = all_stacks(load_catalog(), read_releases([locations.SHIPPED_RESULTS]))
+    return {name: spec.tags for name, spec in specs.items()}
 
 
 def probe(name: str, arguments: Sequence[str], log: Log) -> None:
@@ -33,8 +35,8 @@ def probe(name: str, arguments: Sequence[str], log: Log) -> None:
     parser.add_argument("--results", type=Path, default=locations.SHIPPED_RESULTS, metavar="DIR")
     options = parser.parse_args(arguments)
 
-    catalog = load_catalog()
-    spec = load_stacks(catalog)[name]
+    catalog, releases = load_catalog(), read_releases([locations.SHIPPED_RESULTS])
+    spec = all_stacks(catalog, releases)[name]
     spec = replace(
         spec,
         models=tuple(map(catalog.model_id, options.model or ())) or spec.models,
@@ -42,7 +44,7 @@ def probe(name: str, arguments: Sequence[str], log: Log) -> None:
     )
     probe_ids = {each: each for each in catalog.probes}
     only = {look_up("probe", each, probe_ids) for each in options.probe or ()} or set(probe_ids)
-    stack = locking.lock(name, spec, catalog, read_releases([locations.SHIPPED_RESULTS]))
+    stack = locking.lock(name, spec, catalog, releases)
     checks = [check for check in checks_for(catalog, spec, stack) if check.probe in only]
     if not checks:
         raise UsageError(f"{name} has no check that matches these options.")

@@ -4,7 +4,7 @@ import itertools
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -18,7 +18,6 @@ from hf_compat.lab.selection import checks_for
 from hf_compat.model.catalog import Catalog
 from hf_compat.model.errors import ToolError, UnresolvableError
 from hf_compat.model.evidence import Device, Releases
-from hf_compat.model.names import look_up
 from hf_compat.model.plans import StackSpec
 from hf_compat.store import locations
 from hf_compat.store.results import RunWriter
@@ -94,23 +93,6 @@ class Sweep:
         except (ToolError, UnresolvableError) as error:
             visit.problem = str(error)
         return visit
-
-
-def select(specs: Mapping[str, StackSpec], plans: Sequence[str]) -> dict[str, StackSpec]:
-    """The stacks with one of these ids or tags, or all of them if none is given."""
-    names = {each: each for name, spec in specs.items() for each in (name, *spec.tags)}
-    hint = "`compat sweep --dry-run` lists the stacks; each file in matrix/stacks is a tag."
-    wanted = {look_up("plan", plan, names, hint) for plan in plans} or set(names)
-    return {name: spec for name, spec in specs.items() if wanted & {name, *spec.tags}}
-
-
-def in_cheap_order(specs: Mapping[str, StackSpec]) -> dict[str, StackSpec]:
-    """Neighbours share Python and torch and are close in date, so few packages change."""
-    return dict(sorted(specs.items(), key=lambda item: (*_base(item[1]), item[1].as_of, item[0])))
-
-
-def _base(spec: StackSpec) -> tuple[str, str]:
-    return spec.python, spec.pins.get("torch", "")
 
 
 @contextmanager

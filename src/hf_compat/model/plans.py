@@ -1,4 +1,4 @@
-"""A stack as declared in matrix/stacks/, before it is locked."""
+"""Stacks as matrix/ declares them, one by one or as a plan, before they are locked."""
 
 from datetime import date
 
@@ -15,3 +15,12 @@ class StackSpec(Declared, frozen=True):
     tasks: tuple[str, ...] = ()
     framework: str | None = None
     tags: tuple[str, ...] = ()
+
+
+class ReleaseDayPlan(Declared, frozen=True):
+    python: str
+    since: date
+    every_patch: tuple[str, ...]
+    every_minor: tuple[str, ...]
+    requires: tuple[str, ...]
+    torch: dict[str, dict[str, str]]

@@ -8,7 +8,7 @@ import msgspec
 
 from hf_compat.model.catalog import EACH_MODEL, Catalog
 from hf_compat.model.errors import DataError
-from hf_compat.model.plans import StackSpec
+from hf_compat.model.plans import ReleaseDayPlan, StackSpec
 from hf_compat.store import locations
 
 T = TypeVar("T")
@@ -42,6 +42,14 @@ def load_stacks(catalog: Catalog, folder: Path = locations.MATRIX) -> dict[str, 
             _known(path, name, [spec.framework or ""], catalog.frameworks)
             stacks[name] = msgspec.structs.replace(spec, tags=(path.stem, *spec.tags))
     return stacks
+
+
+def load_plans(catalog: Catalog, folder: Path = locations.MATRIX) -> dict[str, ReleaseDayPlan]:
+    path = folder / "plans.toml"
+    plans = {name: _convert(path, name, each, ReleaseDayPlan) for name, each in _read(path).items()}
+    for name, plan in plans.items():
+        _known(path, name, plan.every_patch + plan.every_minor, catalog.packages)
+    return plans
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -1,0 +1,12 @@
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def away_from_the_users_setup(monkeypatch, tmp_path):
+    monkeypatch.setenv("COMPAT_HOME", str(tmp_path / "home"))
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "COLUMNS"):
+        monkeypatch.delenv(name, raising=False)
