@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import json
 import os
@@ -87,6 +88,7 @@ def serve(modules: list[str], lookups: Lookups) -> None:
     os.dup2(2, 1)
     for module in modules:
         importlib.import_module(module)
+    gc.freeze()  # or each child's collector would copy every page of what was just imported
     replies.write("ready\n")
     for line in sys.stdin:
         child = os.fork()

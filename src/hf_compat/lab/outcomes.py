@@ -21,7 +21,7 @@ _WANTS_GPU = re.compile(
     r"0 active drivers|Found no NVIDIA driver|No CUDA GPUs are available|libcuda\.so"
     r"|not compiled with CUDA|CUDA driver version is insufficient|invalid device ordinal"
     r"|doesn't support bf16/gpu|'torch\.cpu' has no attribute|CUDA_HOME does not exist"
-    r"|CUDA Setup failed|cannot be accessed from Triton"
+    r"|CUDA Setup failed|cannot be accessed from Triton|CPU_Accelerator requires intel"
 )
 # Raised by a line of the probe itself, these are slips of ours and not a library's answer.
 _PROBE_SLIP = re.compile(

@@ -181,7 +181,9 @@ class Launcher:
         env |= {**_SETTINGS, "HOME": str(scratch), "TMPDIR": str(scratch)}
         env["PATH"] = f"{self.python.parent}{os.pathsep}{env.get('PATH', os.defpath)}"
         if self.device == "cpu":
-            return env | {"CUDA_VISIBLE_DEVICES": "", "DS_ACCELERATOR": "cpu"}
+            # Only for a real DeepSpeed run: older releases refuse even to import with it set.
+            accelerator = {"DS_ACCELERATOR": "cpu"} if ranks > 1 else {}
+            return env | {"CUDA_VISIBLE_DEVICES": "", **accelerator}
         # One GPU for each rank: Trainer would spread a batch over any others that it saw.
         gpus = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(ranks))))
         return env | {"CUDA_VISIBLE_DEVICES": ",".join(gpus.split(",")[:ranks])}
