@@ -9,8 +9,10 @@ import os
 import signal
 import sys
 import traceback
+from pathlib import Path
 from typing import Any, NoReturn
 
+from . import bytecode
 from .case import Case
 
 FRAMES_KEPT = 6
@@ -43,7 +45,7 @@ def describe(error: BaseException) -> dict[str, Any]:
     frames = [
         frame
         for frame in traceback.extract_tb(root.__traceback__)
-        if not frame.filename.startswith("<frozen")
+        if not frame.filename.startswith(("<frozen", bytecode.__file__))
     ]
     lines = traceback.format_list(frames[-FRAMES_KEPT:])
     kind = type(root)
@@ -100,6 +102,8 @@ def serve(modules: list[str], lookups: Lookups) -> None:
 
 
 def main(arguments: list[str]) -> None:
+    if folder := os.environ.get("COMPAT_BYTECODE"):
+        bytecode.keep_in(Path(folder))
     lookups = Lookups()
     sys.meta_path.insert(0, lookups)
     del sys.argv[1:]  # frameworks read their own options from here

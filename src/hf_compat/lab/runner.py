@@ -28,10 +28,13 @@ def observe(
     runner: Runner = "fresh",
     probes: Path = locations.PROBES,
 ) -> Generator[Observation, None, None]:
+    bytecode = None
     if runner == "forked":
         checks = sorted(checks, key=lambda check: catalog.probes[check.probe].preload)
+        bytecode = locations.cache() / "bytecode"
+        bytecode.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="compat-") as work:
-        launcher = Launcher(python, probes, Path(work).resolve(), device)
+        launcher = Launcher(python, probes, Path(work).resolve(), device, bytecode)
         try:
             for check in checks:
                 yield _observe(catalog, launcher, check, runner)
