@@ -84,30 +84,39 @@ def run(request_path: str, lookups: Lookups) -> NoReturn:
     os._exit(0)  # tearing torch down takes a second and proves nothing
 
 
-def serve(modules: list[str], lookups: Lookups) -> None:
-    """Import once, then fork for each request path on stdin and answer with the exit code."""
+def serve(lookups: Lookups) -> None:
+    """Forks for each line on stdin, `import MODULE` or `run REQUEST`, and replies with one line.
+
+    A child that imports its module takes over as the server. One that cannot leaves no trace.
+    """
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    for module in modules:
-        importlib.import_module(module)
-    gc.freeze()  # or each child's collector would copy every page of what was just imported
-    replies.write("ready\n")
-    for line in sys.stdin:
-        child = os.fork()
-        if child == 0:
+    while line := sys.stdin.readline():
+        verb, _, subject = line.rstrip("\n").partition(" ")
+        if child := os.fork():
+            replies.write(f"{os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}\n")
+        elif verb == "run":
             replies.close()
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-            run(line.rstrip("\n"), lookups)
-        replies.write(f"{os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}\n")
+            run(subject, lookups)
+        else:
+            try:
+                importlib.import_module(subject)
+            except BaseException:
+                os._exit(1)
+            gc.freeze()  # or each child's collector would copy every page that was just imported
+            replies.write("ready\n")
+    os._exit(0)
 
 
 def main(arguments: list[str]) -> None:
-    if folder := os.environ.get("COMPAT_BYTECODE"):
+    if folder := os.environ.get("COMPAT_BYTECODE"):  # set by a sweep
         bytecode.keep_in(Path(folder))
+        gc.set_threshold(500_000)  # collecting takes a fifth of an import and frees next to nothing
     lookups = Lookups()
     sys.meta_path.insert(0, lookups)
     del sys.argv[1:]  # frameworks read their own options from here
     if arguments[0] == "--serve":
-        serve(arguments[1:], lookups)
+        serve(lookups)
     else:
         run(arguments[0], lookups)

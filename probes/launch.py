@@ -1,4 +1,4 @@
-"""Entry point inside a stack: `launch.py REQUEST`, or `launch.py --serve MODULE...`."""
+"""Entry point inside a stack: `launch.py REQUEST`, or `launch.py --serve`."""
 
 import importlib
 import importlib.util

@@ -137,9 +137,11 @@ def test_packages_that_were_only_looked_for_count_as_touched(run):
     assert "trl" not in touched
 
 
-def test_a_preload_that_fails_falls_back_to_a_fresh_process(run):
-    seen = run("pass", "pass", preload=("no_such_thing",))
-    assert [(each.outcome, each.runner) for each in seen] == [("pass", "fresh")] * 2
+def test_a_preload_that_fails_leaves_each_probe_to_meet_its_own_error(run, runner):
+    bodies = ("expect('wave' not in sys.modules, 'went on')", "import no_such_thing")
+    first, second = run(*bodies, preload=("json", "no_such_thing", "wave"))
+    assert (first.outcome, first.runner) == ("pass", runner)
+    assert second.error == "ModuleNotFoundError: No module named 'no_such_thing'"
 
 
 def test_the_rank_that_fails_decides(run):

@@ -64,7 +64,8 @@ class Launcher:
         self.python, self.probes, self.work, self.device = python, probes, work, device
         self._bytecode = bytecode
         self._server: subprocess.Popen[bytes] | None = None
-        self._served: Sequence[str] | None = None
+        self._tried: list[str] = []  # the modules that the server was asked to import
+        self._stuck = False  # whether one of them failed
 
     def fresh(
         self, request: dict[str, Any], timeout: float, env: Mapping[str, str], ranks: int
@@ -81,38 +82,36 @@ class Launcher:
             for process in processes:
                 _end_group(process)
 
-    def forked(
-        self, request: dict[str, Any], timeout: float, preload: Sequence[str]
-    ) -> Ending | None:
-        """None if the modules do not import; a fresh process then shows the probe's own error."""
-        if self._served != preload:
+    def forked(self, request: dict[str, Any], timeout: float, preload: Sequence[str]) -> Ending:
+        """Imports as much of `preload` as will import. The probe then meets its own error."""
+        if self._server is None or list(preload[: len(self._tried)]) != self._tried:
             self.close()
             self._empty_work_folder(1)
-            self._served = preload
-            self._server = self._start(["--serve", *preload], 0, {}, piped=True)
-            if self._reply(timeout) != "ready":
-                self.close()
-                self._served = preload
-        if self._server is None:
-            return None
-        assert self._server.stdin
+            self._server = self._start(["--serve"], 0, {}, piped=True)
+        for module in preload[len(self._tried) :]:
+            self._tried.append(module)
+            self._stuck = self._stuck or self._ask(f"import {module}", timeout) != "ready"
         self._empty_work_folder(1)
-        with contextlib.suppress(BrokenPipeError):
-            self._server.stdin.write(f"{self._write_request(request, timeout, 0)}\n".encode())
-        reply = self._reply(timeout)
-        if not reply:
-            self.close()
+        reply = self._ask(f"run {self._write_request(request, timeout, 0)}", timeout)
         return self._ending(0, int(reply) if reply else None)
 
     def close(self) -> None:
         if self._server:
             _end_group(self._server)
-        self._server = self._served = None
+        self._server, self._tried, self._stuck = None, [], False
 
-    def _reply(self, timeout: float) -> str:
-        assert self._server and self._server.stdout
+    def _ask(self, line: str, timeout: float) -> str:
+        """The server's reply. A server that gives none in time is ended."""
+        if self._server is None:
+            return ""
+        assert self._server.stdin and self._server.stdout
+        with contextlib.suppress(BrokenPipeError):
+            self._server.stdin.write(f"{line}\n".encode())
         ready, _, _ = select.select([self._server.stdout], [], [], timeout)
-        return self._server.stdout.readline().decode().strip() if ready else ""
+        reply = self._server.stdout.readline().decode().strip() if ready else ""
+        if not reply:
+            self.close()
+        return reply
 
     def _wait(self, processes: list[subprocess.Popen[bytes]], deadline: float) -> Ending:
         """The first rank to fail decides: the others would only wait for it."""

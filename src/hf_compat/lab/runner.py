@@ -30,7 +30,9 @@ def observe(
 ) -> Generator[Observation, None, None]:
     bytecode = None
     if runner == "forked":
-        checks = sorted(checks, key=lambda check: catalog.probes[check.probe].preload)
+        checks = sorted(
+            checks, key=lambda check: catalog.preloads.get(catalog.probes[check.probe].preload, ())
+        )
         bytecode = locations.cache() / "bytecode"
         bytecode.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="compat-") as work:
