@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 from packaging.version import Version
 
-from hf_compat.advisor.knowledge import Knowledge, parse_version
+from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.model.answers import Breakage
 from hf_compat.model.catalog import TooOld
 from hf_compat.model.checklist import Check, too_old_rules
+from hf_compat.model.versions import parse_version
 
 
 def derive(known: Knowledge) -> list[Breakage]:

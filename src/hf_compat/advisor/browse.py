@@ -2,11 +2,12 @@
 
 from collections import Counter
 
-from hf_compat.advisor.knowledge import Knowledge, in_words, parse_version
+from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.measurements import Measured
 from hf_compat.model.answers import ModelItem, StackItem, TaskItem
 from hf_compat.model.catalog import Catalog
 from hf_compat.model.checklist import applies
+from hf_compat.model.versions import in_words, parse_version
 
 
 def models(catalog: Catalog) -> list[ModelItem]:

@@ -7,10 +7,11 @@ from packaging.version import Version
 
 from hf_compat.advisor.assessment import Assessment
 from hf_compat.advisor.cautions import cautions, weight, yanked_in
-from hf_compat.advisor.knowledge import Knowledge, parse_version
+from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.measurements import Measured
 from hf_compat.model.answers import Question
 from hf_compat.model.checklist import Checklist, needs
+from hf_compat.model.versions import parse_version
 
 
 def within(measured: Measured, bounds: Mapping[str, SpecifierSet]) -> bool:

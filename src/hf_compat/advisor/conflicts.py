@@ -6,9 +6,10 @@ from functools import cache
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from hf_compat.advisor.knowledge import Knowledge, parse_version
+from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.model.answers import Basis, Breakage, Finding, Question
 from hf_compat.model.evidence import Release
+from hf_compat.model.versions import parse_version
 
 Choices = dict[str, list[Release]]
 _parse_requirement = cache(Requirement)

@@ -6,13 +6,14 @@ from functools import partial
 from hf_compat.advisor import breakages, browse
 from hf_compat.advisor.assessment import assess
 from hf_compat.advisor.failures import failure_id, involved
-from hf_compat.advisor.knowledge import Knowledge, parse_version
+from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.measurements import Measured
 from hf_compat.model.answers import Breakage, Explanation, Sighting
 from hf_compat.model.checklist import applies, checklist
 from hf_compat.model.errors import UsageError
 from hf_compat.model.evidence import Observation
 from hf_compat.model.names import look_up
+from hf_compat.model.versions import parse_version
 
 # Findings and warnings carry these ids, which name no single thing.
 _GENERAL = {

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from hf_compat.advisor.knowledge import Knowledge, in_words
+from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.measurements import Measured
 from hf_compat.model.answers import Finding
 from hf_compat.model.checklist import Check
 from hf_compat.model.evidence import Observation
+from hf_compat.model.versions import in_words
 
 _WORDS_IN_ID = 7
 

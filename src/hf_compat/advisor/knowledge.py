@@ -2,15 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
-
-from packaging.version import Version
+from functools import cached_property
 
 from hf_compat.advisor.measurements import Measured
 from hf_compat.model.catalog import Catalog
 from hf_compat.model.evidence import Device, Releases
-
-parse_version = cache(Version)
 
 
 @dataclass(frozen=True)
@@ -40,7 +36,3 @@ class Knowledge:
             for name, package in self.catalog.packages.items()
             if name in measured.versions and role in (None, package.role)
         }
-
-
-def in_words(versions: Mapping[str, str]) -> str:
-    return ", ".join(f"{name} {version}" for name, version in versions.items())

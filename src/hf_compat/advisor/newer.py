@@ -7,9 +7,10 @@ from hf_compat.advisor.assessment import Assessment
 from hf_compat.advisor.candidates import needed_packages
 from hf_compat.advisor.cautions import cautions, yanked_in
 from hf_compat.advisor.failures import checks_in_words
-from hf_compat.advisor.knowledge import Knowledge, parse_version
+from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.model.answers import Question, WhyNotNewer
 from hf_compat.model.checklist import Checklist
+from hf_compat.model.versions import parse_version
 
 
 def why_not_newer(

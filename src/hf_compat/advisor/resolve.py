@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from hf_compat.advisor import breakages, candidates, stand_ins
 from hf_compat.advisor.assessment import Assessment, assess
 from hf_compat.advisor.coverage import not_covered
-from hf_compat.advisor.knowledge import Knowledge, parse_version
+from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.offer import offer
 from hf_compat.advisor.shortfall import shortfall
 from hf_compat.model.answers import Advice, Question, Resolution
 from hf_compat.model.checklist import Checklist, applies, checklist
+from hf_compat.model.versions import parse_version
 
 
 def resolve(known: Knowledge, question: Question) -> Resolution:

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 from hf_compat.advisor import breakages, candidates, conflicts, stand_ins
 from hf_compat.advisor.assessment import Assessment, evidence_rows
 from hf_compat.advisor.failures import observed
-from hf_compat.advisor.knowledge import Knowledge, in_words, parse_version
+from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.model.answers import Question, Resolution
 from hf_compat.model.checklist import Checklist
+from hf_compat.model.versions import in_words, parse_version
 
 
 def shortfall(

@@ -13,7 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from hf_compat.advisor.measurements import measurements
 from hf_compat.cli.text import table
 from hf_compat.lab import audit as auditing
-from hf_compat.lab.planning import all_stacks, in_cheap_order, select
+from hf_compat.lab.plans.schedule import all_stacks, in_cheap_order, plan_names, select
 from hf_compat.lab.sweep import Sweep, Visit
 from hf_compat.store import locations
 from hf_compat.store.matrix import load_catalog
@@ -35,7 +35,8 @@ def _counts(outcomes: Counter[str]) -> str:
 def sweep(options: Namespace) -> int:
     catalog, stores = load_catalog(), _stores(options)
     releases = read_releases([locations.SHIPPED_RESULTS, *stores])
-    specs = in_cheap_order(select(all_stacks(catalog, releases), options.plan))
+    specs = all_stacks(catalog, releases)
+    specs = in_cheap_order(select(specs, plan_names(specs, options.plan, ())))
     if options.dry_run:
         print(table([(name, " ".join(spec.tags)) for name, spec in specs.items()]), end="")
         return 0

@@ -6,8 +6,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from hf_compat.advisor.knowledge import in_words
 from hf_compat.model.answers import Explanation, Resolution, Sighting
+from hf_compat.model.versions import in_words
 
 FINDINGS_SHOWN = 5
 _LABEL_WIDTH = 14

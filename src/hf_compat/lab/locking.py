@@ -9,11 +9,12 @@ from packaging.utils import canonicalize_name
 
 from hf_compat.inputs.host import current_platform
 from hf_compat.lab import uv
-from hf_compat.lab.planning import named_versions
+from hf_compat.lab.plans.composing import named_versions
 from hf_compat.model.catalog import Catalog
 from hf_compat.model.errors import ToolError, UnresolvableError
 from hf_compat.model.evidence import Releases, Stack
 from hf_compat.model.plans import StackSpec
+from hf_compat.model.timeline import Timeline
 
 # uv says "No solution found" for these too, and none of them is a conflict between bounds.
 _NOT_A_CONFLICT = re.compile(
@@ -24,7 +25,7 @@ _NOT_A_CONFLICT = re.compile(
 
 
 def lock(name: str, spec: StackSpec, catalog: Catalog, releases: Releases) -> Stack:
-    pins = named_versions(spec, catalog, releases)
+    pins = named_versions(spec, catalog, Timeline(releases, catalog.plans))
     requirements = [f"{package}=={version}" for package, version in pins.items()]
     requirements += [each for each in spec.requires if each not in pins]
     overrides = tuple(f"{package}=={version}" for package, version in spec.overrides.items())

@@ -20,7 +20,11 @@ def checks_for(catalog: Catalog, spec: StackSpec, stack: Stack) -> list[Check]:
     if stack.overrides:  # without them, no version gate has anything to refuse
         found += [other for check in found for other in workarounds(catalog, check)]
     installed = stack.versions.keys()
-    return [check for check in dict.fromkeys(found) if needs(catalog, check) <= installed]
+    return [
+        check
+        for check in dict.fromkeys(found)
+        if needs(catalog, check) <= installed and check.probe in (spec.probes or catalog.probes)
+    ]
 
 
 def _models(catalog: Catalog, declared: Sequence[str]) -> Sequence[str]:

@@ -8,7 +8,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from hf_compat.lab import index, locking, reference
-from hf_compat.lab.planning import all_stacks
+from hf_compat.lab.plans.schedule import all_stacks
 from hf_compat.lab.selection import checks_for
 from hf_compat.model.errors import ToolError, UsageError
 from hf_compat.model.evidence import Device
@@ -37,15 +37,15 @@ def probe(name: str, arguments: Sequence[str], log: Log) -> None:
 
     catalog, releases = load_catalog(), read_releases([locations.SHIPPED_RESULTS])
     spec = all_stacks(catalog, releases)[name]
+    ids = {each: each for each in catalog.probes}
     spec = replace(
         spec,
         models=tuple(map(catalog.model_id, options.model or ())) or spec.models,
         tasks=tuple(map(catalog.task_id, options.task or ())) or spec.tasks,
+        probes=tuple(look_up("probe", each, ids) for each in options.probe or ()) or spec.probes,
     )
-    probe_ids = {each: each for each in catalog.probes}
-    only = {look_up("probe", each, probe_ids) for each in options.probe or ()} or set(probe_ids)
     stack = locking.lock(name, spec, catalog, releases)
-    checks = [check for check in checks_for(catalog, spec, stack) if check.probe in only]
+    checks = checks_for(catalog, spec, stack)
     if not checks:
         raise UsageError(f"{name} has no check that matches these options.")
 

@@ -5,20 +5,19 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from hf_compat.model.declared import Declared
 from hf_compat.model.errors import UsageError
 from hf_compat.model.names import LONGEST_NAME, look_up, squash
+from hf_compat.model.plans import Plans
 
 Kind = Literal["text", "vision", "image-tokens"]
 EACH_MODEL = "each"
 
 
-class Declared(Struct, frozen=True, forbid_unknown_fields=True):
-    """A misspelt key in matrix/ is an error, never a silent default."""
-
-
 class Package(Declared, frozen=True):
     role: Literal["axis", "support", "framework"]
     modules: tuple[str, ...] = ()
+    follows: str = ""
 
 
 class Asset(Declared, frozen=True):
@@ -109,6 +108,14 @@ class Pitfall(Declared, frozen=True):
     workaround: str = ""
 
 
+class Note(Declared, frozen=True):
+    """Words for the breakages whose error contains `error`. It never sets their ranges."""
+
+    error: str
+    summary: str
+    upstream: str = ""
+
+
 class Catalog(Struct, frozen=True):
     packages: dict[str, Package]
     assets: dict[str, Asset]
@@ -118,6 +125,8 @@ class Catalog(Struct, frozen=True):
     tasks: dict[str, Task]
     frameworks: dict[str, Framework]
     pitfalls: dict[str, Pitfall]
+    notes: dict[str, Note]
+    plans: Plans
 
     @property
     def task_ids(self) -> list[str]:

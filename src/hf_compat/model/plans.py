@@ -2,7 +2,9 @@
 
 from datetime import date
 
-from hf_compat.model.catalog import Declared
+from msgspec import field
+
+from hf_compat.model.declared import Declared
 
 
 class StackSpec(Declared, frozen=True):
@@ -13,14 +15,55 @@ class StackSpec(Declared, frozen=True):
     overrides: dict[str, str] = {}
     models: tuple[str, ...] = ("llama",)
     tasks: tuple[str, ...] = ()
+    probes: tuple[str, ...] = ()
     framework: str | None = None
     tags: tuple[str, ...] = ()
 
 
-class ReleaseDayPlan(Declared, frozen=True):
-    python: str
+class ReleaseDay(Declared, frozen=True):
     since: date
     every_patch: tuple[str, ...]
     every_minor: tuple[str, ...]
+
+
+class Pair(Declared, frozen=True):
+    packages: tuple[str, str]
+    probes: tuple[str, ...]
+
+
+class Frontiers(Declared, frozen=True):
+    since: date
+    every_days: int
+    reach_days: int
+    pairs: tuple[Pair, ...]
+
+
+class HeldPin(Declared, frozen=True):
+    tasks: tuple[str, ...]
+    models: tuple[str, ...]
+    pins: tuple[str, ...]
+
+
+class Sample(Declared, frozen=True):
+    seed: int
+    count: int
+
+
+class Drift(Declared, frozen=True):
+    since: date
+    until: date
+    moves: tuple[str, ...]
+    days_moved: tuple[int, int]
+    tasks: tuple[str, ...]
+    samples: dict[str, Sample]
+
+
+class Plans(Declared, frozen=True):
+    python: str
     requires: tuple[str, ...]
+    oldest: date
     torch: dict[str, dict[str, str]]
+    frontiers: Frontiers
+    drift: Drift
+    release_day: ReleaseDay = field(name="release-day")
+    held_pin: HeldPin = field(name="held-pin")

@@ -8,16 +8,19 @@ import msgspec
 
 from hf_compat.model.catalog import EACH_MODEL, Catalog
 from hf_compat.model.errors import DataError
-from hf_compat.model.plans import ReleaseDayPlan, StackSpec
+from hf_compat.model.plans import Plans, StackSpec
 from hf_compat.store import locations
 
 T = TypeVar("T")
 
 
 def load_catalog(folder: Path = locations.MATRIX) -> Catalog:
-    tables = {}
+    tables: dict[str, Any] = {}
     for field in msgspec.structs.fields(Catalog):
         path = folder / f"{field.name}.toml"
+        if field.type is Plans:
+            tables[field.name] = _convert(path, "plans", _read(path), Plans)
+            continue
         entry_type = field.type.__args__[1]
         tables[field.name] = {
             name: _convert(path, name, entry, entry_type) for name, entry in _read(path).items()
@@ -39,17 +42,10 @@ def load_stacks(catalog: Catalog, folder: Path = locations.MATRIX) -> dict[str, 
             spec = _convert(path, name, {**defaults, **entry}, StackSpec)
             _known(path, name, spec.models, [*catalog.models, "all"])
             _known(path, name, spec.tasks, catalog.task_ids)
+            _known(path, name, spec.probes, catalog.probes)
             _known(path, name, [spec.framework or ""], catalog.frameworks)
             stacks[name] = msgspec.structs.replace(spec, tags=(path.stem, *spec.tags))
     return stacks
-
-
-def load_plans(catalog: Catalog, folder: Path = locations.MATRIX) -> dict[str, ReleaseDayPlan]:
-    path = folder / "plans.toml"
-    plans = {name: _convert(path, name, each, ReleaseDayPlan) for name, each in _read(path).items()}
-    for name, plan in plans.items():
-        _known(path, name, plan.every_patch + plan.every_minor, catalog.packages)
-    return plans
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -72,7 +68,23 @@ def _known(path: Path, owner: str, names: Iterable[str], declared: Container[str
             raise DataError(f"{path}: {owner} names {name!r}, which is not declared")
 
 
+def _check_plans(catalog: Catalog, path: Path) -> None:
+    plans = catalog.plans
+    days, held = plans.release_day, plans.held_pin
+    _known(path, "release-day", days.every_patch + days.every_minor, catalog.packages)
+    for pair in plans.frontiers.pairs:
+        _known(path, "frontiers", pair.packages, catalog.packages)
+        _known(path, "frontiers", pair.probes, catalog.probes)
+    _known(path, "held-pin", (pin.partition("==")[0] for pin in held.pins), catalog.packages)
+    _known(path, "held-pin", held.models, catalog.models)
+    _known(path, "a plan", held.tasks + plans.drift.tasks, catalog.task_ids)
+    _known(path, "drift", plans.drift.moves, catalog.packages)
+
+
 def _check_references(catalog: Catalog, folder: Path) -> None:
+    _check_plans(catalog, folder / "plans.toml")
+    for name, package in catalog.packages.items():
+        _known(folder / "packages.toml", name, [package.follows], catalog.packages)
     for name, probe in catalog.probes.items():
         path = folder / "probes.toml"
         _known(path, name, [probe.model], [*catalog.models, EACH_MODEL])

@@ -1,0 +1,35 @@
+"""Versions and bounds. The same few are parsed over and over, so parsing is cached."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+ABSENT = "absent"  # as a range, it holds only for a stack without the package
+
+parse_version = cache(Version)
+parse_requirement = cache(Requirement)
+_parse_specifier = cache(SpecifierSet)
+
+
+@cache
+def in_range(version: str | None, versions: str) -> bool:
+    if version is None or versions == ABSENT:
+        return version is None and versions == ABSENT
+    return _parse_specifier(versions).contains(parse_version(version), prereleases=True)
+
+
+@cache
+def bounds(requires: tuple[str, ...] | None) -> dict[str, str]:
+    """A release's requirements that hold on every platform, as a range for each package."""
+    found: dict[str, list[str]] = {}
+    for each in map(parse_requirement, requires or ()):
+        if not each.marker:
+            found.setdefault(each.name, []).append(str(each.specifier))
+    return {name: ",".join(filter(None, ranges)) for name, ranges in found.items()}
+
+
+def in_words(versions: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions.items())
