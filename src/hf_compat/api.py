@@ -5,26 +5,24 @@ from os import PathLike
 from pathlib import Path
 from typing import get_args
 
-from hf_compat.advisor import breakages, browse
+from hf_compat.advisor import browse
 from hf_compat.advisor.explain import explain as explain_id
-from hf_compat.advisor.knowledge import Knowledge
-from hf_compat.advisor.measurements import measurements
+from hf_compat.advisor.resolve import checks_of
 from hf_compat.advisor.resolve import resolve as resolve_question
 from hf_compat.inputs.questions import parse_question
+from hf_compat.library import Library
 from hf_compat.model.answers import (
-    Breakage,
     Explanation,
     ModelItem,
     Resolution,
     StackItem,
     TaskItem,
 )
+from hf_compat.model.breakages import Breakage
 from hf_compat.model.errors import UsageError
 from hf_compat.model.evidence import Device
 from hf_compat.store import locations
 from hf_compat.store.matrix import load_catalog
-from hf_compat.store.releases import read_releases
-from hf_compat.store.results import read_runs
 
 Folder = str | PathLike[str]
 
@@ -42,10 +40,10 @@ def resolve(
     results: Folder | None = None,
 ) -> Resolution:
     """The best verified stack for all of `tasks`. `holds` is the command's `--with`."""
-    known = _knowledge(results, device)
+    library = _library(results, device)
     question = parse_question(
-        known.catalog,
-        known.locked_packages,
+        library.catalog,
+        library.locked_packages,
         model=model,
         tasks=[tasks] if isinstance(tasks, str) else tasks,
         variant=variant,
@@ -54,7 +52,7 @@ def resolve(
         python=python,
         platform=platform,
     )
-    return resolve_question(known, question)
+    return resolve_question(library.knowledge(checks_of(library.catalog, question)), question)
 
 
 def list_models() -> list[ModelItem]:
@@ -66,19 +64,19 @@ def list_tasks() -> list[TaskItem]:
 
 
 def list_stacks(*, device: Device = "cpu", results: Folder | None = None) -> list[StackItem]:
-    return browse.stacks(_knowledge(results, device))
+    return browse.stacks(_library(results, device).knowledge())
 
 
 def list_breakages(*, device: Device = "cpu", results: Folder | None = None) -> list[Breakage]:
-    return breakages.derive(_knowledge(results, device))
+    return _library(results, device).knowledge(()).breakages
 
 
 def explain(name: str, *, device: Device = "cpu", results: Folder | None = None) -> Explanation:
     """What is known of a stack, model, task, probe, pitfall, breakage or failure."""
-    return explain_id(_knowledge(results, device), name)
+    return explain_id(_library(results, device).knowledge(), name)
 
 
-def _knowledge(results: Folder | None, device: Device) -> Knowledge:
+def _library(results: Folder | None, device: Device) -> Library:
     if device not in get_args(Device):
         raise UsageError(f"unknown device {device!r}. Choose from: {', '.join(get_args(Device))}.")
     if results is None:
@@ -87,6 +85,4 @@ def _knowledge(results: Folder | None, device: Device) -> Knowledge:
         stores = [Path(results).expanduser()]
         if not (stores[0] / "runs").is_dir():
             raise UsageError(f"{stores[0]} is not a results store: it has no runs folder.")
-    catalog = load_catalog()
-    releases = read_releases(dict.fromkeys([locations.SHIPPED_RESULTS, *stores]))
-    return Knowledge(catalog, releases, measurements(catalog, read_runs(stores), device), device)
+    return Library(stores, device)

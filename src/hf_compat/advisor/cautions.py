@@ -1,10 +1,16 @@
 """The warnings that go with a stack which passed everything required."""
 
+from collections.abc import Iterable, Iterator
+
+from packaging.specifiers import SpecifierSet
+
 from hf_compat.advisor.assessment import installed
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.measurements import Measured
-from hf_compat.model.answers import Caution
+from hf_compat.model.answers import Caution, Question
+from hf_compat.model.breakages import Breakage
 from hf_compat.model.checklist import Checklist
+from hf_compat.model.versions import ABSENT, parse_version
 
 
 def cautions(known: Knowledge, listed: Checklist, measured: Measured) -> list[Caution]:
@@ -40,3 +46,23 @@ def weight(known: Knowledge, found: list[Caution]) -> int:
 
 def yanked_in(known: Knowledge, measured: Measured) -> dict[str, str]:
     return dict(sorted(known.yanked.intersection(measured.versions.items())))
+
+
+def past_the_evidence(
+    known: Knowledge, question: Question, breakages: Iterable[Breakage]
+) -> Iterator[Caution]:
+    """A breakage stops at the newest release that was run. A newer one may well fail too."""
+    for breakage in breakages:
+        package, *others = breakage.ranges
+        if others or package not in question.holds or breakage.ranges[package] == ABSENT:
+            continue
+        last = breakage.releases_run[package][-1]
+        run_since = any(
+            parse_version(each.versions.get(package, "0")) > parse_version(last)
+            and breakage.affected(each.results)
+            for each in known.stacks.values()
+        )
+        older = SpecifierSet(f"<={last}").to_range()
+        if not run_since and question.holds[package].to_range().is_disjoint(older):
+            text = f"{package} {last}, the newest that was run, fails with {breakage.error}"
+            yield Caution(breakage.id, "not-run", text, breakage.error)

@@ -1,18 +1,17 @@
 """Proofs that no stack can meet a question. Finding none proves nothing."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
 
-from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
+from hf_compat.advisor.failures import checks_in_words
 from hf_compat.advisor.knowledge import Knowledge
-from hf_compat.model.answers import Basis, Breakage, Finding, Question
+from hf_compat.model.answers import Basis, Finding, Question
+from hf_compat.model.breakages import Breakage
 from hf_compat.model.evidence import Release
-from hf_compat.model.versions import parse_version
+from hf_compat.model.versions import in_range, parse_requirement, parse_version
 
 Choices = dict[str, list[Release]]
-_parse_requirement = cache(Requirement)
 
 
 def allowed(known: Knowledge, package: str, holds: Mapping[str, SpecifierSet]) -> list[Release]:
@@ -36,26 +35,47 @@ def impossible(
         return [conflict]
     if conflict := _drop_unsatisfiable(choices):
         return [conflict]
+    return _drop_broken(choices, breakages)
 
-    applied = []
-    for breakage in breakages:
-        ((package, versions),) = breakage.ranges.items()
-        before = choices.get(package, [])
-        covered = [each for each in before if each.version in SpecifierSet(versions)]
-        if not covered:
-            continue
-        all_run = all(each.version in breakage.releases_run for each in covered)
-        basis: Basis = "observed" if all_run else "inferred"
-        applied.append(
-            Finding(
-                breakage.id, (package,), breakage.error, basis, breakage.summary, breakage.stacks
-            )
-        )
-        choices[package] = [each for each in before if each not in covered]
-        if not choices[package]:
-            return applied[-1:]
-    conflict = _drop_unsatisfiable(choices)
-    return [*applied, conflict] if conflict else []
+
+def _drop_broken(choices: Choices, breakages: Sequence[Breakage]) -> list[Finding]:
+    """Drops releases that fail with every companion still possible, until a package has none."""
+    applied: list[Finding] = []
+    pending = [each for each in breakages if each.ranges.keys() <= choices.keys()]
+    while True:
+        for breakage in pending:
+            spared = {
+                package: [each for each in choices[package] if not in_range(each.version, held)]
+                for package, held in breakage.ranges.items()
+            }
+            escapes = [package for package, releases in spared.items() if releases]
+            if not escapes:
+                return _relevant([*applied, _finding(breakage, choices)], set(breakage.ranges))
+            if len(escapes) == 1 and len(spared[escapes[0]]) < len(choices[escapes[0]]):
+                applied.append(_finding(breakage, choices))
+                choices[escapes[0]] = spared[escapes[0]]
+                break
+        else:
+            break
+    conflict = _drop_unsatisfiable(choices) if applied else None
+    return _relevant([*applied, conflict], set(conflict.packages)) if conflict else []
+
+
+def _relevant(findings: list[Finding], packages: set[str]) -> list[Finding]:
+    """Leaves out the breakages that only narrowed the choice of some other package."""
+    return [each for each in findings if packages.intersection(each.packages)]
+
+
+def _finding(breakage: Breakage, choices: Choices) -> Finding:
+    all_run = len(breakage.ranges) == 1 and all(
+        release.version in breakage.releases_run[package]
+        for package, held in breakage.ranges.items()
+        for release in choices[package]
+        if in_range(release.version, held)
+    )
+    basis: Basis = "observed" if all_run else "inferred"
+    where = f"{checks_in_words(breakage.checks)} with {breakage.extent}"
+    return Finding(breakage.id, breakage.packages, breakage.error, basis, where, breakage.stacks)
 
 
 def _declared(packages: Sequence[str], error: str) -> Finding:
@@ -89,16 +109,17 @@ def _drop_unsatisfiable(choices: Choices) -> Finding | None:
 
 
 def _can_meet(line: str, choices: Choices) -> bool:
-    requirement = _parse_requirement(line)
+    requirement = parse_requirement(line)
     if requirement.marker or requirement.name not in choices:
         return True
     releases = reversed(choices[requirement.name])
-    return any(parse_version(each.version) in requirement.specifier for each in releases)
+    held = str(requirement.specifier)
+    return any(in_range(each.version, held) for each in releases)
 
 
 def _blame(package: str, release: Release, unmet: set[str], choices: Choices) -> Finding:
     line = min(unmet.intersection(release.requires or ()))
-    other = _parse_requirement(line).name
+    other = parse_requirement(line).name
     span = " to ".join(dict.fromkeys((choices[other][0].version, choices[other][-1].version)))
     error = f"{package} {release.version} requires {line}, but only {other} {span} is possible here"
     return _declared([package, other], error)

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from hf_compat.advisor import breakages, browse
+from hf_compat.advisor import browse
 from hf_compat.advisor.assessment import assess
-from hf_compat.advisor.failures import failure_id, involved
+from hf_compat.advisor.failures import checks_in_words, involved
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.measurements import Measured
-from hf_compat.model.answers import Breakage, Explanation, Sighting
+from hf_compat.model.answers import Explanation, Sighting
+from hf_compat.model.breakages import ANY_MODEL, Breakage
 from hf_compat.model.checklist import applies, checklist
 from hf_compat.model.errors import UsageError
 from hf_compat.model.evidence import Observation
-from hf_compat.model.names import look_up
+from hf_compat.model.names import failure_id, gist, look_up
 from hf_compat.model.versions import parse_version
 
 # Findings and warnings carry these ids, which name no single thing.
@@ -34,7 +35,7 @@ def explain(known: Knowledge, name: str) -> Explanation:
         explainers[general] = partial(Explanation, general, "failure", text, {})
     for error in sorted(errors - {""}):
         explainers[failure_id(error)] = partial(_failure, known, error)
-    for breakage in breakages.derive(known):
+    for breakage in known.breakages:
         explainers[breakage.id] = partial(_breakage, known, breakage)
     for measured in known.stacks.values():
         for spelling in filter(None, (measured.id, measured.stack.name)):
@@ -75,8 +76,7 @@ def _sightings(
 def _stack(known: Knowledge, measured: Measured) -> Explanation:
     stack = measured.stack
     facts = {"platform": stack.platform, "overrides": " ".join(stack.overrides)}
-    if stack.name:
-        facts["repeat"] = f"nox -s 'probe({stack.name})'"
+    facts["repeat"] = f"compat audit --stack {measured.id}"
     summary = browse.stack_item(known, measured).summary
     seen = _sightings(known, lambda _: True, [measured])
     return Explanation(measured.id, "stack", summary, _filled(facts), seen, stack.lock)
@@ -89,16 +89,24 @@ def _failure(known: Knowledge, error: str) -> Explanation:
 
 
 def _breakage(known: Knowledge, breakage: Breakage) -> Explanation:
+    def shows_it(seen: Observation) -> bool:
+        same = gist(seen.error) == breakage.error or seen.outcome == "unsupported"
+        return same and seen.check in breakage.checks
+
+    seen = _sightings(known, shows_it, [known.stacks[each] for each in breakage.stacks])
+    models = {check.model for check in breakage.checks}
+    run = "; ".join(f"{name} {', '.join(each)}" for name, each in breakage.releases_run.items())
     facts = {
-        "range": ", ".join(f"{name}{versions}" for name, versions in breakage.ranges.items()),
-        "run": f"{', '.join(breakage.releases_run)}; the rest of the range is inferred",
+        "range": breakage.extent,
+        "culprits": ", ".join(breakage.packages),
+        "not ruled out": ", ".join(e for e in breakage.ranges if e not in breakage.packages),
+        "probes": checks_in_words(breakage.checks),
+        "models": "any" if models & {"", ANY_MODEL} else ", ".join(sorted(models)),
+        "run": f"{run}. The rest of the range is inferred.",
+        "upstream": breakage.upstream,
+        "traceback": seen[-1].observation.traceback,
     }
-    seen = _sightings(
-        known,
-        lambda each: each.outcome == "unsupported" and breakage.subject in (each.model, each.probe),
-        [known.stacks[each] for each in breakage.stacks],
-    )
-    return Explanation(breakage.id, "breakage", breakage.summary, facts, seen)
+    return Explanation(breakage.id, "breakage", breakage.summary, _filled(facts), seen)
 
 
 def _probe(known: Knowledge, name: str) -> Explanation:

@@ -1,26 +1,14 @@
 """Observed failures, grouped by their error."""
 
-import hashlib
-import re
 from collections.abc import Iterable, Sequence
-from functools import cache
 
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.measurements import Measured
 from hf_compat.model.answers import Finding
 from hf_compat.model.checklist import Check
 from hf_compat.model.evidence import Observation
+from hf_compat.model.names import failure_id
 from hf_compat.model.versions import in_words
-
-_WORDS_IN_ID = 7
-
-
-@cache
-def failure_id(error: str) -> str:
-    """Readable, and the same wherever the same error is seen."""
-    kind, _, message = error.partition(": ")
-    words = re.findall(r"[a-z0-9]+", (message or kind).lower())[:_WORDS_IN_ID]
-    return "-".join([*words, hashlib.sha256(error.encode()).hexdigest()[:4]])
 
 
 def observed(known: Knowledge, seen: Iterable[tuple[Measured, Observation]]) -> list[Finding]:

@@ -1,12 +1,16 @@
 """Everything that an answer may draw on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from hf_compat.advisor.learning.deriving import derive
 from hf_compat.advisor.measurements import Measured
+from hf_compat.model.breakages import Breakage
 from hf_compat.model.catalog import Catalog
+from hf_compat.model.checklist import Check
 from hf_compat.model.evidence import Device, Releases
+from hf_compat.model.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,22 @@ class Knowledge:
     releases: Releases
     stacks: Mapping[str, Measured]
     device: Device
+    recall: Callable[[], list[Breakage]] | None = None  # in place of deriving them from `stacks`
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.releases, self.catalog.plans)
+
+    @cached_property
+    def breakages(self) -> list[Breakage]:
+        return (self.recall or self.derive)()
+
+    def derive(self) -> list[Breakage]:
+        return derive(self.catalog, self.timeline, self.stacks.values())
+
+    def breakages_of(self, checks: Iterable[Check]) -> list[Breakage]:
+        wanted = list(checks)
+        return [each for each in self.breakages if each.affected(wanted)]
 
     @cached_property
     def yanked(self) -> frozenset[tuple[str, str]]:
@@ -24,10 +44,6 @@ class Knowledge:
             for release in releases
             if release.yanked
         )
-
-    @cached_property
-    def locked_packages(self) -> frozenset[str]:
-        return frozenset(name for each in self.stacks.values() for name in each.versions)
 
     def tracked(self, measured: Measured, role: str | None = None) -> dict[str, str]:
         """The stack's tracked packages, in the catalog's order."""

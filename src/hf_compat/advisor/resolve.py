@@ -4,15 +4,25 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from hf_compat.advisor import breakages, candidates, stand_ins
+from hf_compat.advisor import candidates, stand_ins
 from hf_compat.advisor.assessment import Assessment, assess
 from hf_compat.advisor.coverage import not_covered
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.offer import offer
 from hf_compat.advisor.shortfall import shortfall
 from hf_compat.model.answers import Advice, Question, Resolution
-from hf_compat.model.checklist import Checklist, applies, checklist
+from hf_compat.model.catalog import Catalog
+from hf_compat.model.checklist import Check, applies, checklist, too_old_rules, workarounds
 from hf_compat.model.versions import parse_version
+
+
+def checks_of(catalog: Catalog, question: Question) -> list[Check]:
+    """Every check whose results can bear on the answer."""
+    listed = checklist(
+        catalog, question.model, question.tasks, question.framework, question.variant
+    )
+    checks = [*listed.required, *listed.if_installed, *listed.warns]
+    return [*checks, *(other for check in checks for other in workarounds(catalog, check))]
 
 
 def resolve(known: Knowledge, question: Question) -> Resolution:
@@ -43,7 +53,7 @@ def resolve(known: Knowledge, question: Question) -> Resolution:
         notes=stand_ins.notes(catalog, model),
         findings=stand_ins.cap_findings(catalog, model),
         advice=tuple(Advice(name, catalog.pitfalls[name].text) for name in listed.pitfalls),
-        first_working={} if caps else _first_working(known, listed, assessed),
+        first_working={} if caps else _first_working(catalog, assessed),
         not_covered=not_covered(known, question, listed, chosen),
     )
     if chosen:
@@ -63,14 +73,23 @@ def _tasks_without_probes(known: Knowledge, question: Question) -> str:
     return f"No probe covers {', '.join(missing)} for {subject}. There are probes for: {others}."
 
 
-def _first_working(
-    known: Knowledge, listed: Checklist, assessed: Sequence[Assessment]
-) -> dict[str, str]:
-    """For each package that can be too old, its oldest release that passed everything."""
+def _first_working(catalog: Catalog, assessed: Sequence[Assessment]) -> dict[str, str]:
+    """For each package that was seen to be too old, its oldest release that passed everything."""
+    refusals = {
+        (seen.check, seen.error)
+        for each in assessed
+        for seen in each.failures
+        if seen.outcome == "unsupported"
+    }
+    packages = {
+        rule.package
+        for check, error in refusals
+        for rule in too_old_rules(catalog, check).values()
+        if rule.matches(error)
+    }
     passed = [each.measured.versions for each in assessed if each.verified]
     return {
         package: min((versions[package] for versions in passed), key=parse_version)
-        for breakage in breakages.affecting(known, listed.required)
-        for package in breakage.ranges
+        for package in sorted(packages)
         if passed
     }

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from hf_compat.advisor import breakages, candidates, conflicts, stand_ins
+from hf_compat.advisor import candidates, conflicts, stand_ins
 from hf_compat.advisor.assessment import Assessment, evidence_rows
+from hf_compat.advisor.cautions import past_the_evidence
 from hf_compat.advisor.failures import observed
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.model.answers import Question, Resolution
@@ -23,9 +24,9 @@ def shortfall(
     needed = candidates.needed_packages(known, listed)
     # A model's own code may not need what its stand-in needs.
     replaced = stand_ins.replaced(known.catalog, question.model)
-    too_old = [] if replaced else breakages.affecting(known, listed.required)
+    breakages = [] if replaced else known.breakages_of(listed.required)
     nearest = _nearest(known, question, listed, assessed)
-    if proof := conflicts.impossible(known, question, needed, too_old):
+    if proof := conflicts.impossible(known, question, needed, breakages):
         notes = (*answer.notes, *nearest)
         return replace(answer, verdict="broken", findings=(*proof, *answer.findings), notes=notes)
 
@@ -42,6 +43,7 @@ def shortfall(
     return replace(
         answer,
         notes=(*answer.notes, *_reasons(known, question, fitting), *nearest),
+        warnings=tuple(past_the_evidence(known, question, breakages)),
         findings=(*observed(known, seen), *answer.findings),
         evidence=tuple(
             row for each in failed for row in evidence_rows(each.measured, each.failures)

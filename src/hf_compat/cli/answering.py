@@ -7,7 +7,8 @@ from pathlib import Path
 
 from hf_compat import api
 from hf_compat.cli import formats, text
-from hf_compat.model.answers import Breakage, ModelItem, StackItem, TaskItem
+from hf_compat.model.answers import ModelItem, StackItem, TaskItem
+from hf_compat.model.breakages import Breakage
 from hf_compat.model.errors import DataError
 from hf_compat.store.files import write_atomically
 
@@ -54,7 +55,7 @@ def list_items(options: Namespace) -> int:
     if options.format == "json":
         _emit(formats.as_json({"items": items}), options.output)
     else:
-        _emit(text.table([(item.id, item.summary) for item in items]), options.output)
+        _emit(text.listing(items), options.output)
     return 0
 
 

@@ -1,16 +1,17 @@
 """The `compat` command: its options, and the one place where errors become exit codes."""
 
 import os
-import re
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from hf_compat.cli import answering
+from hf_compat.cli import answering, values
 from hf_compat.model.errors import CompatError
 from hf_compat.model.evidence import Device
+from hf_compat.store import locations
+from hf_compat.store.merging import merge
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -73,17 +74,59 @@ def _parser() -> ArgumentParser:
     add(
         "--plan", action="append", default=[], help="a stack's id or tag; repeatable (default: all)"
     )
-    add("--jobs", type=_positive, default=1, metavar="N", help="stacks at a time (default: 1)")
-    add("--budget", type=_seconds, metavar="T", help="start no probe after 90s, 20m or 2h, say")
+    add(
+        "--jobs", type=values.positive, default=1, metavar="N", help="stacks at a time (default: 1)"
+    )
+    add(
+        "--budget",
+        type=values.seconds,
+        metavar="T",
+        help="start no probe after 90s, 20m or 2h, say",
+    )
+    add(
+        "--shard",
+        type=values.shard,
+        metavar="I/N",
+        help="run part I of N; compat merge joins the parts",
+    )
+    add(
+        "--disk-budget",
+        type=values.size,
+        metavar="SIZE",
+        help="evict old downloads to stay near 12G, say",
+    )
     add("--dry-run", action="store_true", help="list the stacks in order, and run nothing")
 
     add = command(
         "audit", "repeat a sample of a sweep in fresh processes", _run_probes
     ).add_argument
-    add("--stacks", type=_positive, default=5, metavar="N", help="stacks to sample (default: 5)")
-    add("--checks", type=_positive, default=10, metavar="N", help="checks on each (default: 10)")
+    add("--stack", metavar="ID", help="repeat all of this stack's checks instead")
+    add(
+        "--stacks",
+        type=values.positive,
+        default=5,
+        metavar="N",
+        help="stacks to sample (default: 5)",
+    )
+    add(
+        "--checks",
+        type=values.positive,
+        default=10,
+        metavar="N",
+        help="checks on each (default: 10)",
+    )
     add("--seed", type=int, help="makes the sample repeatable")
+
+    add = command("merge", "add other stores' results to yours", _merge).add_argument
+    add("sources", nargs="+", type=Path, metavar="DIR", help="stores to copy from")
     return parser
+
+
+def _merge(options: Namespace) -> int:
+    target = options.results.expanduser() if options.results else locations.user_results()
+    added = merge([source.expanduser() for source in options.sources], target)
+    print(f"{added} runs added to {target}.")
+    return 0
 
 
 def _run_probes(options: Namespace) -> int:
@@ -92,16 +135,3 @@ def _run_probes(options: Namespace) -> int:
     from hf_compat.cli import running  # its imports would triple every other command's start-up
 
     return running.sweep(options) if options.command == "sweep" else running.audit(options)
-
-
-def _positive(text: str) -> int:
-    if not re.fullmatch(r"0*[1-9][0-9]{0,2}", text):
-        raise ArgumentTypeError(f"{text!r} is not a whole number from 1 to 999")
-    return int(text)
-
-
-def _seconds(text: str) -> float:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(s|m|min|h)", text.strip().lower())
-    if not found or not float(found[1]):
-        raise ArgumentTypeError(f"{text!r} is not a duration such as 90s, 20m or 2h")
-    return float(found[1]) * {"s": 1, "m": 60, "h": 3600}[found[2][0]]

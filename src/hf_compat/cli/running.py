@@ -10,15 +10,14 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from hf_compat.advisor.measurements import measurements
 from hf_compat.cli.text import table
 from hf_compat.lab import audit as auditing
-from hf_compat.lab.plans.schedule import all_stacks, in_cheap_order, plan_names, select
+from hf_compat.lab.plans import schedule
+from hf_compat.lab.plans.searches import SEARCHES, rounds
 from hf_compat.lab.sweep import Sweep, Visit
+from hf_compat.library import Library
+from hf_compat.model.errors import UsageError
 from hf_compat.store import locations
-from hf_compat.store.matrix import load_catalog
-from hf_compat.store.releases import read_releases
-from hf_compat.store.results import read_runs
 
 
 def _stores(options: Namespace) -> list[Path]:
@@ -33,17 +32,28 @@ def _counts(outcomes: Counter[str]) -> str:
 
 
 def sweep(options: Namespace) -> int:
-    catalog, stores = load_catalog(), _stores(options)
-    releases = read_releases([locations.SHIPPED_RESULTS, *stores])
-    specs = all_stacks(catalog, releases)
-    specs = in_cheap_order(select(specs, plan_names(specs, options.plan, ())))
+    stores = _stores(options)
+    library = Library(stores, options.device)
+    specs = schedule.all_stacks(library.catalog, library.releases)
+    names = schedule.plan_names(specs, options.plan, SEARCHES)
+    specs = schedule.in_cheap_order(schedule.select(specs, names))
+    searches = {name: search() for name, search in SEARCHES.items() if name in names}
+    if options.shard:
+        if searches and options.plan:
+            raise UsageError(f"{min(searches)} needs every result: run it after `compat merge`.")
+        specs, searches = schedule.shard(specs, *options.shard), {}
     if options.dry_run:
+        for search in searches.values():  # only its first round can be foreseen
+            specs |= search.next_round(library.knowledge())
         print(table([(name, " ".join(spec.tags)) for name, spec in specs.items()]), end="")
         return 0
+
+    deadline = time.monotonic() + (options.budget or math.inf)
     visits: list[Visit] = []
+    planned = 0
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as bar:
-        task = bar.add_task("stacks", total=len(specs))
+        task = bar.add_task("stacks")
 
         def report(visit: Visit) -> None:
             visits.append(visit)
@@ -52,31 +62,36 @@ def sweep(options: Namespace) -> int:
             )
             bar.advance(task)
 
-        Sweep(
-            catalog,
-            releases,
-            measurements(catalog, read_runs(stores), options.device),
-            stores[-1],
-            options.device,
-            deadline=time.monotonic() + (options.budget or math.inf),
-        ).run(specs, options.jobs, report)
+        for known, batch in rounds(stores, options.device, specs, searches.values(), deadline):
+            planned += len(batch)
+            bar.update(task, total=planned)
+            Sweep(known, stores[-1], deadline, options.disk_budget).run(batch, options.jobs, report)
+    return _summarise(visits, planned)
 
+
+def _summarise(visits: list[Visit], planned: int) -> int:
     outcomes = sum((visit.outcomes for visit in visits), Counter[str]())
-    troubled = [visit.name for visit in visits if visit.problem or visit.outcomes["error"]]
-    finished = sum(not visit.unfinished for visit in visits if visit.name not in troubled)
-    print(
-        f"{finished} of {len(specs)} stacks complete. New results: {_counts(outcomes) or 'none'}."
-    )
+    conflicts = sum(visit.unresolvable for visit in visits)
+    troubled = [visit.name for visit in visits if visit.troubled]
+    finished = sum(not (visit.unfinished or visit.problem or visit.troubled) for visit in visits)
+    refused = f", {conflicts} unresolvable" if conflicts else ""
+    new = _counts(outcomes) or "none"
+    print(f"{finished} of {planned} stacks complete{refused}. New results: {new}.")
     if troubled:
         print(f"compat: could not finish {', '.join(troubled)}.", file=sys.stderr)
     return 2 if troubled else 0
 
 
 def audit(options: Namespace) -> int:
-    catalog, stores = load_catalog(), _stores(options)
-    stacks = measurements(catalog, read_runs(stores), options.device)
+    stores = _stores(options)
+    known = Library(stores, options.device).knowledge()
+    catalog, stacks = known.catalog, known.stacks
     repeated = disagreed = unsettled = 0
-    for measured, checks in auditing.sample(stacks, options.stacks, options.checks, options.seed):
+    if options.stack is None:
+        chosen = list(auditing.sample(stacks, options.stacks, options.checks, options.seed))
+    else:
+        chosen = [auditing.whole_stack(stacks, options.stack)]
+    for measured, checks in chosen:
         print(f"{measured.id} {measured.stack.name}: {len(checks)} checks", file=sys.stderr)
         for before, now in auditing.repeat(catalog, measured, checks, stores[-1], options.device):
             repeated += 1

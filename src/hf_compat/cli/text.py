@@ -6,7 +6,15 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from hf_compat.model.answers import Explanation, Resolution, Sighting
+from hf_compat.model.answers import (
+    Explanation,
+    ModelItem,
+    Resolution,
+    Sighting,
+    StackItem,
+    TaskItem,
+)
+from hf_compat.model.breakages import Breakage
 from hf_compat.model.versions import in_words
 
 FINDINGS_SHOWN = 5
@@ -105,6 +113,15 @@ def _evidence(answer: Resolution) -> list[str]:
 def table(rows: Sequence[tuple[str, str]]) -> str:
     width = max((len(name) for name, _ in rows), default=0)
     return "".join(f"{name:{width}}  {text}\n" for name, text in rows)
+
+
+def listing(items: Sequence[ModelItem | TaskItem | StackItem | Breakage]) -> str:
+    def summary(item: ModelItem | TaskItem | StackItem | Breakage) -> str:
+        if isinstance(item, Breakage):
+            return f"{item.kind} on {item.extent}: {_short(item.summary)}"
+        return item.summary
+
+    return table([(item.id, summary(item)) for item in items])
 
 
 def explanation(explained: Explanation) -> str:

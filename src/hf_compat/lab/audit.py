@@ -11,6 +11,7 @@ from hf_compat.model.catalog import Catalog
 from hf_compat.model.checklist import Check
 from hf_compat.model.errors import UsageError
 from hf_compat.model.evidence import Device, Observation
+from hf_compat.model.names import look_up
 
 
 def sample(
@@ -31,6 +32,16 @@ def sample(
     for stack_id in source.sample(ids, min(stack_count, len(ids))):
         checks = forked[stack_id]
         yield stacks[stack_id], source.sample(checks, min(check_count, len(checks)))
+
+
+def whole_stack(stacks: Mapping[str, Measured], name: str) -> tuple[Measured, list[Check]]:
+    ids = {spelling: each.id for each in stacks.values() for spelling in (each.stack.name, each.id)}
+    measured = stacks[look_up("stack", name, ids, "`compat list stacks` shows them.")]
+    if measured.stack.platform != current_platform():
+        raise UsageError(
+            f"{name} ran on {measured.stack.platform}, and can be repeated only there."
+        )
+    return measured, sorted(measured.results)
 
 
 def repeat(

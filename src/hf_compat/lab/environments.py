@@ -7,26 +7,26 @@ from hf_compat.lab import uv
 from hf_compat.model.evidence import Stack
 
 
-def install_fresh(stack: Stack, folder: Path) -> Path:
+def install_fresh(stack: Stack, folder: Path, cache: Path | None = None) -> Path:
     """Returns the environment's interpreter."""
     shutil.rmtree(folder, ignore_errors=True)
     uv.run("venv", "--no-project", f"--python={uv.interpreter(stack.python)}", folder)
-    return _sync(stack, folder)
+    return _sync(stack, folder, cache)
 
 
-def install_reusing(stack: Stack, folder: Path) -> Path:
-    """Keeps the bytecode of packages that did not change, which is most of a probe's cost."""
+def install_reusing(stack: Stack, folder: Path, cache: Path | None = None) -> Path:
+    """Changes only the packages that differ."""
     # Written only after a whole sync. Another torch starts afresh, as CUDA wheels share files.
     marker = folder / "synced-for"
     base = f"{stack.python} {stack.versions.get('torch')}"
     reusable = marker.exists() and marker.read_text(encoding="utf-8") == base
     marker.unlink(missing_ok=True)
-    python = _sync(stack, folder) if reusable else install_fresh(stack, folder)
+    python = (_sync if reusable else install_fresh)(stack, folder, cache)
     marker.write_text(base, encoding="utf-8")
     return python
 
 
-def _sync(stack: Stack, folder: Path) -> Path:
+def _sync(stack: Stack, folder: Path, cache: Path | None) -> Path:
     python = folder / "bin" / "python"
-    uv.run("pip", "sync", "-", f"--python={python}", stdin="\n".join(stack.lock))
+    uv.run("pip", "sync", "-", f"--python={python}", stdin="\n".join(stack.lock), cache=cache)
     return python

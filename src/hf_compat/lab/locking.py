@@ -24,7 +24,9 @@ _NOT_A_CONFLICT = re.compile(
 )
 
 
-def lock(name: str, spec: StackSpec, catalog: Catalog, releases: Releases) -> Stack:
+def lock(
+    name: str, spec: StackSpec, catalog: Catalog, releases: Releases, cache: Path | None = None
+) -> Stack:
     pins = named_versions(spec, catalog, Timeline(releases, catalog.plans))
     requirements = [f"{package}=={version}" for package, version in pins.items()]
     requirements += [each for each in spec.requires if each not in pins]
@@ -41,6 +43,7 @@ def lock(name: str, spec: StackSpec, catalog: Catalog, releases: Releases) -> St
                 *(f"--exclude-newer-package={package}=false" for package in pins),
                 f"--overrides={override_file}",
                 stdin="\n".join(requirements),
+                cache=cache,
             )
         except ToolError as error:
             if "No solution found" in str(error) and not _NOT_A_CONFLICT.search(str(error)):

@@ -12,12 +12,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from hf_compat.advisor.measurements import Measured
-from hf_compat.lab import environments, locking, runner
+from hf_compat.advisor.knowledge import Knowledge
+from hf_compat.lab import disk, environments, locking, runner
 from hf_compat.lab.selection import checks_for
-from hf_compat.model.catalog import Catalog
 from hf_compat.model.errors import ToolError, UnresolvableError
-from hf_compat.model.evidence import Device, Releases
 from hf_compat.model.plans import StackSpec
 from hf_compat.store import locations
 from hf_compat.store.results import RunWriter
@@ -31,16 +29,20 @@ class Visit:
     outcomes: Counter[str] = field(default_factory=Counter)
     unfinished: bool = False
     problem: str = ""
+    unresolvable: bool = False
+
+    @property
+    def troubled(self) -> bool:
+        """A conflict between declared bounds is an answer. Anything else left a gap."""
+        return bool(self.problem and not self.unresolvable) or "error" in self.outcomes
 
 
 @dataclass(frozen=True)
 class Sweep:
-    catalog: Catalog
-    releases: Releases
-    done: Mapping[str, Measured]
+    known: Knowledge
     store: Path
-    device: Device
     deadline: float
+    disk_budget: int | None = None
     _stop: threading.Event = field(default_factory=threading.Event)
 
     def run(
@@ -56,7 +58,8 @@ class Sweep:
                             name, spec = queue.popleft()
                         except IndexError:  # another job took the last one
                             return
-                        report(self._visit(name, spec, folder))
+                        with disk.downloads(spec.pins.get("torch"), self.disk_budget) as cache:
+                            report(self._visit(name, spec, folder, cache))
             except BaseException:
                 self._stop.set()
                 raise
@@ -71,18 +74,18 @@ class Sweep:
     def _out_of_time(self) -> bool:
         return self._stop.is_set() or time.monotonic() > self.deadline
 
-    def _visit(self, name: str, spec: StackSpec, folder: Path) -> Visit:
-        visit = Visit(name)
+    def _visit(self, name: str, spec: StackSpec, folder: Path, cache: Path | None) -> Visit:
+        visit, known = Visit(name), self.known
         try:
-            stack = locking.lock(name, spec, self.catalog, self.releases)
-            done = self.done[stack.id].results if stack.id in self.done else {}
-            checks = [each for each in checks_for(self.catalog, spec, stack) if each not in done]
+            stack = locking.lock(name, spec, known.catalog, known.releases, cache)
+            done = known.stacks[stack.id].results if stack.id in known.stacks else {}
+            checks = [each for each in checks_for(known.catalog, spec, stack) if each not in done]
             if not checks:
                 return visit
-            python = environments.install_reusing(stack, folder)
+            python = environments.install_reusing(stack, folder, cache)
             writer = RunWriter(self.store, stack)
             with closing(
-                runner.observe(self.catalog, python, checks, self.device, "forked")
+                runner.observe(known.catalog, python, checks, known.device, "forked")
             ) as run:
                 for observation in run:
                     writer.add(observation)
@@ -92,6 +95,7 @@ class Sweep:
             visit.unfinished = visit.outcomes.total() < len(checks)
         except (ToolError, UnresolvableError) as error:
             visit.problem = str(error)
+            visit.unresolvable = isinstance(error, UnresolvableError)
         return visit
 
 

@@ -1,8 +1,8 @@
 """Calling uv, which brings the user's own index and cache settings with it."""
 
+import functools
 import os
 import subprocess
-from functools import cache
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -25,8 +25,11 @@ _IGNORED_SETTINGS = (
 )
 
 
-def run(*arguments: str | Path, stdin: str = "") -> str:
+def run(*arguments: str | Path, stdin: str = "", cache: Path | None = None) -> str:
+    """`cache` takes the place of the user's own uv cache."""
     env = {name: value for name, value in os.environ.items() if name not in _IGNORED_SETTINGS}
+    if cache:
+        env["UV_CACHE_DIR"] = str(cache)
     done = subprocess.run(
         [_UV, "--color=never", "--no-progress", *arguments],
         input=stdin,
@@ -43,7 +46,7 @@ def run(*arguments: str | Path, stdin: str = "") -> str:
     return done.stdout
 
 
-@cache
+@functools.cache
 def interpreter(python: str) -> str:
     """A full path where pyenv has the version, since its shims fail for unselected ones."""
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")

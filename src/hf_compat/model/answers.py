@@ -86,16 +86,6 @@ class Resolution(Struct, frozen=True, kw_only=True):
     not_covered: tuple[str, ...] = ()
 
 
-class Breakage(Struct, frozen=True):
-    id: str
-    summary: str
-    subject: str  # the model or probe that it affects
-    ranges: dict[str, str]
-    error: str
-    releases_run: tuple[str, ...]  # the rest of the range is inferred
-    stacks: tuple[str, ...]
-
-
 class ModelItem(Struct, frozen=True):
     id: str
     summary: str

@@ -7,7 +7,7 @@ from hf_compat.model.evidence import Release, Releases
 from hf_compat.model.plans import Plans
 from hf_compat.model.versions import bounds, in_range, parse_version
 
-IN_STEP = timedelta(days=180)
+_MONTH = timedelta(days=30)
 
 
 class Timeline:
@@ -40,15 +40,17 @@ class Timeline:
 
     def on(self, package: str, day: date) -> Release:
         """The newest usable release of that day, or the first if there was none yet."""
-        usable = self.usable(package)
+        usable = self.usable(package) or self.releases[package]
         return next((each for each in reversed(usable) if each.date <= day), usable[0])
 
-    def in_step(self, package: str, version: str, day: date) -> bool:
-        """Whether a release was the current one at some time within half a year of the day."""
-        if not self.usable(package):
+    def came_after(self, package: str, version: str, day: date) -> bool:
+        """Whether it is newer than what a plan for the month after that day would pick."""
+        if any(pins.get(package) == version for pins in self.plans.torch.values()):
             return False
-        first, last = (self.on(package, day + gap).version for gap in (-IN_STEP, IN_STEP))
-        return parse_version(first) <= parse_version(version) <= parse_version(last)
+        return parse_version(version) > parse_version(self.on(package, day + _MONTH).version)
+
+    def long_gone(self, package: str, version: str, day: date) -> bool:
+        return parse_version(version) < parse_version(self.on(package, day - 6 * _MONTH).version)
 
     def fits(self, package: str, version: str, pins: Mapping[str, str]) -> bool:
         own = self._bounds(package, version)

@@ -1,0 +1,176 @@
+"""Every breakage that the observations support. docs/breakages.md gives the rules."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from hf_compat.advisor.learning import predating
+from hf_compat.advisor.learning.separating import Cluster, clusters
+from hf_compat.advisor.learning.space import Box, Space, members
+from hf_compat.advisor.learning.suspects import outside_model_code, suspects
+from hf_compat.advisor.measurements import Measured
+from hf_compat.model.breakages import ANY_MODEL, Breakage
+from hf_compat.model.catalog import Catalog
+from hf_compat.model.checklist import Check
+from hf_compat.model.names import failure_id, gist
+from hf_compat.model.timeline import Timeline
+
+PLAINEST_MODEL = "llama"
+
+
+@dataclass
+class _Region:
+    box: Box
+    culprits: tuple[str, ...]
+    failures: dict[Check, int] = field(default_factory=dict)
+
+
+def derive(catalog: Catalog, timeline: Timeline, stacks: Iterable[Measured]) -> list[Breakage]:
+    ordered = sorted(stacks, key=lambda each: each.id)
+    return [*predating.too_old(catalog, ordered), *_Learner(catalog, timeline, ordered).breakages()]
+
+
+class _Learner:
+    def __init__(self, catalog: Catalog, timeline: Timeline, stacks: list[Measured]) -> None:
+        self.catalog, self.timeline = catalog, timeline
+        self.space = Space(catalog.packages, stacks)
+        self.passes: dict[Check, int] = defaultdict(int)
+        self.failures: dict[tuple[str, bool], dict[Check, int]] = defaultdict(dict)
+        triggers = {probe for each in catalog.pitfalls.values() for probe in each.triggers}
+        for index, measured in enumerate(stacks):
+            bit = 1 << index
+            for check, seen in measured.results.items():
+                probe = catalog.probes[check.probe]
+                if seen.outcome == "pass" or check in measured.flaky:
+                    self.passes[check] |= bit
+                    if probe.works_around:  # a pass with a setting is a pass for its stack
+                        self.passes[check._replace(probe=probe.works_around)] |= bit
+                elif seen.outcome == "fail" and check.probe not in triggers:
+                    by_check = self.failures[gist(seen.error), bool(probe.hazard)]
+                    by_check[check] = by_check.get(check, 0) | bit
+
+    def breakages(self) -> Iterator[Breakage]:
+        taken: set[str] = set()
+        for (error, hazard), by_check in sorted(self.failures.items()):
+            # A hazard's probe also meets the faults that need nothing of the user's.
+            plain = self.failures.get((error, False), {})
+            if hazard and any(check.model in ("", PLAINEST_MODEL) for check in plain):
+                continue
+            for region in sorted(self._regions(by_check), key=self._oldest_first):
+                name = f"{region.culprits[0]}-{failure_id(error)}"
+                number = sum(each == name or each.startswith(f"{name}-") for each in taken)
+                name += f"-{number + 1}" if number else ""
+                taken.add(name)
+                yield self._breakage(name, error, hazard, region)
+
+    def _regions(self, by_check: dict[Check, int]) -> list[_Region]:
+        """The check that failed most often draws the ranges, and others join where they can."""
+        regions: list[_Region] = []
+        for check in sorted(by_check, key=lambda each: (-by_check[each].bit_count(), each)):
+            left = by_check[check]
+            for region in regions:
+                inside = self.space.inside(region.box)
+                if inside & by_check[check] and not inside & self.passes[check]:
+                    region.failures[check] = inside & by_check[check]
+                    left &= ~inside
+            if left:
+                regions += self._new_regions(check, list(members(left)))
+        return regions
+
+    def _new_regions(self, check: Check, failures: list[int]) -> Iterator[_Region]:
+        seen = [self.space.stacks[index].results[check] for index in failures]
+        pointed_at = suspects(self.catalog, seen[0])
+        touched = {name for each in seen for name in each.touched.split()}
+        others = [e for e in self.catalog.packages if e in touched and e not in pointed_at]
+        for cluster in clusters(self.space, failures, self.passes[check], pointed_at, others):
+            box = self.space.hull(
+                cluster.failures, self._not_ruled_out(cluster, pointed_at, others)
+            )
+            mask = sum(1 << index for index in cluster.failures)
+            yield _Region(box, cluster.explanations[0], {check: mask})
+
+    def _not_ruled_out(
+        self, cluster: Cluster, pointed_at: list[str], others: list[str]
+    ) -> list[str]:
+        """The culprits, their rivals, and the suspects that the runs have not varied."""
+        culprits = cluster.explanations[0]
+        hull = self.space.hull(cluster.failures, pointed_at)
+        rivals = [name for each in cluster.explanations for name in each]
+        unvaried = [name for name, (first, last) in hull.items() if first == last]
+        if len(culprits) == 1:
+            # A release is blamed alone only once it has failed beside its contemporaries.
+            strays = (self._out_of_step(e, *culprits, pointed_at, others) for e in cluster.failures)
+            unvaried = [*unvaried, *sorted(strays, key=len)[0]]
+        kept = list(dict.fromkeys((*culprits, *rivals, *unvaried)))
+
+        def moves_with_a_culprit(name: str) -> bool:
+            leader = self.catalog.packages[name].follows
+            followers = (self.catalog.packages[each].follows for each in culprits)
+            return leader in kept or name in followers
+
+        return [name for name in kept if name in culprits or not moves_with_a_culprit(name)]
+
+    def _out_of_step(
+        self, index: int, culprit: str, pointed_at: list[str], others: list[str]
+    ) -> list[str]:
+        """The companions that came after the culprit's release, and the suspects long before it."""
+        versions = self.space.stacks[index].versions
+        release = self.timeline.release(culprit, versions.get(culprit, ""))
+        if release is None:
+            return pointed_at
+        return [
+            name
+            for name in (*pointed_at, *others)
+            if name != culprit
+            and name in versions
+            and not self.catalog.packages[name].follows
+            and (
+                self.timeline.came_after(name, versions[name], release.date)
+                or (
+                    name in pointed_at
+                    and self.timeline.long_gone(name, versions[name], release.date)
+                )
+            )
+        ]
+
+    def _oldest_first(self, region: _Region) -> tuple[list[tuple[int, int]], list[Check]]:
+        return [region.box[name] for name in region.culprits], sorted(region.failures)
+
+    def _checks(self, region: _Region) -> list[Check]:
+        """A failure of the plainest model outside its own code is taken to affect every model."""
+        inside, found = self.space.inside(region.box), list(region.failures)
+        for check, mask in region.failures.items():
+            seen = self.space.stacks[next(members(mask))].results[check]
+            if (
+                check.model == PLAINEST_MODEL
+                and outside_model_code(seen)
+                and not any(inside & self.passes[e] for e in self.passes if e.probe == check.probe)
+            ):
+                found.append(Check(check.probe, ANY_MODEL))
+        return found
+
+    def _breakage(self, name: str, error: str, hazard: bool, region: _Region) -> Breakage:
+        space = self.space
+        indexes = sorted({index for mask in region.failures.values() for index in members(mask)})
+        ranges = {package: space.in_words(package, *span) for package, span in region.box.items()}
+        note = next((each for each in self.catalog.notes.values() if each.error in error), None)
+        return Breakage(
+            id=name,
+            kind="hazard" if hazard else "breakage",
+            summary=note.summary if note else error,
+            error=error,
+            packages=region.culprits,
+            ranges=ranges,
+            checks=tuple(self._checks(region)),
+            releases_run={
+                package: tuple(
+                    dict.fromkeys(
+                        space.version(package, index)
+                        for index in sorted(indexes, key=lambda each: space.place(each, [package]))
+                    )
+                )
+                for package in ranges
+            },
+            stacks=tuple(space.stacks[index].id for index in indexes),
+            upstream=note.upstream if note else "",
+        )

@@ -1,0 +1,212 @@
+"""The next run that would tell most about one breakage: its culprits, its ends, its inside."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise, product
+
+from hf_compat.advisor.knowledge import Knowledge
+from hf_compat.advisor.learning.suspects import suspects
+from hf_compat.advisor.measurements import Measured
+from hf_compat.lab.plans.composing import compose, of_the_day
+from hf_compat.model.breakages import Breakage
+from hf_compat.model.checklist import Check, needs
+from hf_compat.model.plans import StackSpec
+from hf_compat.model.versions import ABSENT, in_range, parse_version
+
+PREFIX = "narrow-"
+Proposals = Iterator[tuple[str, StackSpec | None]]
+_STEPS_TOWARDS_ANOTHER_FAULT = 3  # where a different error takes over, the exact edge matters less
+
+
+class Experiments:
+    def __init__(self, known: Knowledge, breakage: Breakage, tried: set[str]) -> None:
+        self.known, self.breakage, self.tried = known, breakage, tried
+        self.catalog, self.timeline = known.catalog, known.timeline
+        self.check: Check = breakage.checks[0]  # the one that drew the ranges
+        self.failed = [
+            each
+            for each in map(known.stacks.__getitem__, breakage.stacks)
+            if self.check in each.results and not known.tracked(each, "framework")
+        ]
+        self.passed = [each for each in known.stacks.values() if each.passed(self.check)]
+
+    def next(self) -> tuple[str, StackSpec] | None:
+        if not self.failed:
+            return None
+        for stage in (self._own_day, self._flips, self._ends, self._inside, self._companions):
+            for key, spec in stage():
+                if spec and key not in self.tried:
+                    return key, spec
+        return None
+
+    @property
+    def _movable(self) -> list[str]:
+        """The culprits that have a range. torch stands for the packages that it pins."""
+        leaders = {name: self.catalog.packages[name].follows for name in self.breakage.packages}
+        return list(
+            dict.fromkeys(
+                "torch" if leader == "torch" else name
+                for name, leader in leaders.items()
+                if self.breakage.ranges[name] != ABSENT
+            )
+        )
+
+    @property
+    def _unsettled(self) -> list[str]:
+        return [name for name in self.breakage.ranges if name not in self.breakage.packages]
+
+    def _own_day(self) -> Proposals:
+        """Does a release that takes all the blame fail beside its contemporaries?"""
+        if len(self._movable) == 1 and self._unsettled:
+            (package,) = self._movable
+            base = self.failed[0]
+            yield f"{package}-own-day", self._moved(base, {package: base.versions[package]})
+
+    def _flips(self) -> Proposals:
+        """Changes one package to what the nearest pass had. A pass then names it a culprit."""
+        if not self._unsettled or not self.passed or len(self.breakage.packages) == 1:
+            return
+        base, nearest = min(product(self.failed[:8], self.passed), key=self._distance)
+        for package in self._movable:
+            if nearest.versions.get(package, base.versions[package]) != base.versions[package]:
+                change = {package: nearest.versions[package]}
+                yield f"{package}-flip", self._moved(base, change, [*self._movable])
+
+    def _ends(self) -> Proposals:
+        """Tries the furthest release, or halves the gap to the nearest that did not fail so."""
+        for package, step in product(self._movable, (1, -1)):
+            if self._predates and step == -1:
+                continue
+            base = self._at_the_end(package, step)
+            beyond = self._beyond(base, package, step)
+            passes = {each.versions.get(package) for each in self._passes_beside(package)}
+            stops = [
+                index
+                for index, version in enumerate(beyond)
+                if version in passes or f"{package}-{version}" in self.tried
+            ]
+            misses = sum(beyond[index] not in passes for index in stops)
+            gap = beyond[: stops[0]] if stops else beyond
+            if gap and (
+                not stops or beyond[stops[0]] in passes or misses < _STEPS_TOWARDS_ANOTHER_FAULT
+            ):
+                version = gap[len(gap) // 2 if stops else -1]
+                yield f"{package}-{version}", self._moved(base, {package: version}, self._movable)
+
+    def _inside(self) -> Proposals:
+        """Passing releases are not contiguous, so the widest unrun stretch gets a run."""
+        for package in self._movable:
+            versions = [each.version for each in self.timeline.usable(package)]
+            failing = {each.versions[package] for each in self.failed}
+            run = [index for index, version in enumerate(versions) if version in failing]
+            first, last = max(pairwise(run), key=lambda two: two[1] - two[0], default=(0, 0))
+            if last - first > 1:
+                base = next(e for e in self.failed if e.versions[package] == versions[first])
+                change = {package: versions[(first + last) // 2]}
+                yield f"{package}-inside", self._moved(base, change, self._movable)
+        if len(self._movable) == 2:
+            yield "corner", self._corner()
+
+    def _corner(self) -> StackSpec | None:
+        """Of the range's corners, the two releases closest in time are the likeliest to work."""
+
+        def apart(corner: tuple[tuple[str, str], ...]) -> int:
+            first, second = (self.timeline.latest_day([pin]) for pin in corner)
+            return abs((first - second).days)
+
+        ends = [
+            [(name, self._at_the_end(name, step).versions[name]) for step in (1, -1)]
+            for name in self._movable
+        ]
+        corner = dict(min(product(*ends), key=apart))
+        if any(corner.items() <= each.versions.items() for each in self.failed):
+            return None
+        return self._moved(self._at_the_end(self._movable[0], 1), corner, self._movable)
+
+    def _companions(self) -> Proposals:
+        """Moves the packages not yet ruled out: all at once, and then one at a time."""
+        base = self.failed[0]
+        changes: dict[str, str] = {}
+        for package in self._unsettled:
+            held = {name: base.versions[name] for name in self._movable}
+            if package in base.versions and package not in held:
+                choices = self.timeline.nearest_first(package, base.versions[package])
+            else:
+                choices = [
+                    self.timeline.on(package, self.timeline.latest_day(held.items())).version
+                ]
+            for version in choices:
+                outside = not in_range(version, self.breakage.ranges[package])
+                if outside and self.timeline.fits(package, version, {**held, **changes}):
+                    changes[package] = version
+                    break
+        if len(changes) > 1:
+            yield "companions", self._moved(base, changes, self._movable)
+        for package, version in changes.items():
+            yield f"{package}-varied", self._moved(base, {package: version}, self._movable)
+
+    @property
+    def _predates(self) -> bool:
+        return self.failed[0].results[self.check].outcome == "unsupported"
+
+    def _at_the_end(self, package: str, step: int) -> Measured:
+        ordered = sorted(self.failed, key=lambda each: parse_version(each.versions[package]))
+        return ordered[-1 if step > 0 else 0]
+
+    def _beyond(self, base: Measured, package: str, step: int) -> list[str]:
+        """The releases past one end that the other culprits' bounds allow, nearest first."""
+        end, plans = parse_version(base.versions[package]), self.timeline.plans
+        oldest = plans.oldest if self.check.model in ("", "llama") else plans.release_day.since
+        held = {name: base.versions[name] for name in self._movable}
+        return [
+            each.version
+            for each in self.timeline.usable(package)[::step]
+            if (
+                parse_version(each.version) > end if step > 0 else parse_version(each.version) < end
+            )
+            and each.date >= oldest
+            and self.timeline.fits(package, each.version, held)
+        ]
+
+    def _passes_beside(self, package: str) -> Iterator[Measured]:
+        """The passes that only this package keeps out of the range."""
+        others = [name for name in self._movable if name != package]
+        spans = {
+            name: ",".join(
+                f"{sign}{self._at_the_end(name, step).versions[name]}"
+                for sign, step in ((">=", -1), ("<=", 1))
+            )
+            for name in others
+        }
+        for each in self.passed:
+            if all(in_range(each.versions.get(name), span) for name, span in spans.items()):
+                yield each
+
+    def _distance(self, pair: tuple[Measured, Measured]) -> tuple[int, int]:
+        names = self.breakage.ranges
+        days = [
+            [self.timeline.latest_day([(name, each.versions.get(name, ""))]) for each in pair]
+            for name in names
+        ]
+        missing = sum((name in pair[0].versions) != (name in pair[1].versions) for name in names)
+        return missing, sum(abs((one - other).days) for one, other in days)
+
+    def _moved(
+        self, base: Measured, changes: Mapping[str, str], keep: list[str] | None = None
+    ) -> StackSpec | None:
+        """A lone culprit moves with its contemporaries. Otherwise as little changes as can."""
+        seen = base.results[self.check]
+        needed = needs(self.catalog, self.check)
+        fixed = {**{name: base.versions[name] for name in keep or ()}, **changes}
+        relevant = {*seen.touched.split(), *needed, *self.breakage.ranges}
+        wished = {
+            name: version
+            for name, version in self.known.tracked(base).items()
+            if name in relevant and self.catalog.packages[name].follows != "torch"
+        }
+        if len(self._movable) == 1 and changes.keys() == {*self._movable}:
+            day = self.timeline.latest_day(changes.items())
+            kept = {*needed, *suspects(self.catalog, seen), "setuptools"}
+            wished = of_the_day(self.timeline, (name for name in wished if name in kept), day)
+        extras = sorted(needed - wished.keys() - fixed.keys())
+        options = {"models": (self.check.model or "llama",), "probes": (self.check.probe,)}
+        return compose(self.timeline, fixed, wished, extras, tags=("narrow",), **options)

@@ -1,0 +1,41 @@
+"""Which breakages get the next experiments."""
+
+from collections import Counter
+
+from hf_compat.advisor.knowledge import Knowledge
+from hf_compat.lab.plans.experiments import PREFIX, Experiments
+from hf_compat.lab.plans.schedule import Specs
+from hf_compat.model.breakages import Breakage
+from hf_compat.store.matrix import load_stacks
+
+AT_ONCE = 24  # breakages in a round; the most important finish first when time is short
+MOST_EXPERIMENTS = 40  # for one error, in one sweep
+
+
+class Narrowing:
+    def __init__(self) -> None:
+        self._proposed: set[tuple[str, str]] = set()
+
+    def next_round(self, known: Knowledge) -> Specs:
+        by_hand = load_stacks(known.catalog)
+        spent = Counter(error for error, _ in self._proposed)
+
+        def urgency(breakage: Breakage) -> tuple[bool, bool, bool, int]:
+            """Faults that plans met, before those that only other experiments met."""
+            names = [known.stacks[each].stack.name for each in breakage.stacks]
+            met = sum(3 if name in by_hand else not name.startswith(PREFIX) for name in names)
+            anyone = any(check.model in ("", "llama") for check in breakage.checks)
+            return not met, breakage.kind == "hazard", not anyone, -met
+
+        specs: Specs = {}
+        for breakage in sorted(known.breakages, key=urgency):
+            if len(specs) >= AT_ONCE:
+                break
+            tried = {key for error, key in self._proposed if error == breakage.error}
+            if spent[breakage.error] < MOST_EXPERIMENTS and (
+                found := Experiments(known, breakage, tried).next()
+            ):
+                key, spec = found
+                self._proposed.add((breakage.error, key))
+                specs[f"{PREFIX}{breakage.id}-{key}"] = spec
+        return specs

@@ -1,0 +1,88 @@
+"""Opens stores as knowledge. An index by check lets a question read only what concerns it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Raw, Struct, msgpack
+
+from hf_compat.advisor.knowledge import Knowledge
+from hf_compat.advisor.measurements import Measured, measurements
+from hf_compat.model.breakages import Breakage
+from hf_compat.model.checklist import Check
+from hf_compat.model.evidence import Device, Observation, Stack
+from hf_compat.store import cache, locations
+from hf_compat.store.matrix import load_catalog
+from hf_compat.store.releases import read_releases
+from hf_compat.store.results import read_runs
+
+T = TypeVar("T")
+_CODE = Path(__file__).parent
+_ROWS = msgpack.Decoder(list[tuple[str, Observation, bool]])  # stack id, result, flaky
+_STACK = msgpack.Decoder(tuple[Stack, dict[str, str]])
+
+
+class _Index(Struct):
+    packages: frozenset[str]
+    stacks: dict[str, Raw]
+    columns: list[tuple[Check, Raw]]
+
+
+class Library:
+    def __init__(self, stores: Sequence[Path], device: Device) -> None:
+        self._stores, self._device = stores, device
+        with_releases = dict.fromkeys([locations.SHIPPED_RESULTS, *stores])
+        self._key = cache.fingerprint(
+            [
+                *(store / "runs" for store in stores),
+                *(store / "releases" for store in with_releases),
+                *(_CODE / each for each in ("", "model", "store", "advisor", "advisor/learning")),
+                locations.MATRIX,
+            ]
+        )
+        self.catalog = load_catalog()
+        self.releases = read_releases(with_releases)
+
+    @property
+    def locked_packages(self) -> frozenset[str]:
+        return self._index.packages
+
+    def knowledge(self, checks: Iterable[Check] | None = None) -> Knowledge:
+        """With `checks`, it holds only their results, and still every breakage."""
+        wanted = None if checks is None else set(checks)
+        stacks: dict[str, Measured] = {}
+        for check, column in self._index.columns:
+            if wanted is None or check in wanted:
+                for stack_id, result, flaky in _ROWS.decode(column):
+                    if (measured := stacks.get(stack_id)) is None:
+                        stack, versions = _STACK.decode(self._index.stacks[stack_id])
+                        measured = stacks[stack_id] = Measured(stack_id, stack, versions, {}, set())
+                    measured.results[check] = result
+                    if flaky:
+                        measured.flaky.add(check)
+        return Knowledge(self.catalog, self.releases, stacks, self._device, self._breakages)
+
+    def _breakages(self) -> list[Breakage]:
+        return self._remembered("breakages", list[Breakage], lambda: self.knowledge().derive())
+
+    @cached_property
+    def _index(self) -> _Index:
+        return self._remembered("index", _Index, self._build_index)
+
+    def _remembered(self, what: str, kind: type[T], work_out: Callable[[], T]) -> T:
+        name = repr((what, self._device, [store.absolute() for store in self._stores]))
+        return cache.remembered(name, self._key, kind, work_out)
+
+    def _build_index(self) -> _Index:
+        stacks = measurements(self.catalog, read_runs(self._stores), self._device).values()
+        columns = defaultdict(list)
+        for measured in stacks:
+            for check, result in measured.results.items():
+                columns[check].append((measured.id, result, check in measured.flaky))
+        return _Index(
+            frozenset().union(*(each.versions for each in stacks)),
+            {each.id: Raw(msgpack.encode((each.stack, each.versions))) for each in stacks},
+            [(check, Raw(msgpack.encode(rows))) for check, rows in sorted(columns.items())],
+        )

@@ -1,0 +1,41 @@
+"""Version ranges that fail. The field names are JSON keys."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from hf_compat.model.checklist import Check
+from hf_compat.model.versions import ABSENT, in_range
+
+ANY_MODEL = "*"
+
+
+class Breakage(Struct, frozen=True, kw_only=True):
+    id: str
+    kind: Literal["breakage", "hazard"]
+    summary: str
+    error: str
+    packages: tuple[str, ...]  # the culprits, likeliest first
+    ranges: dict[str, str]  # all must hold: the culprits, and any package not yet ruled out
+    checks: tuple[Check, ...]  # the one that failed most often comes first
+    releases_run: dict[str, tuple[str, ...]]  # the rest of each range is inferred
+    stacks: tuple[str, ...]
+    upstream: str = ""
+
+    @property
+    def extent(self) -> str:
+        return " with ".join(
+            f"no {name}" if held == ABSENT else f"{name}{held}"
+            for name, held in self.ranges.items()
+        )
+
+    def covers(self, versions: Mapping[str, str]) -> bool:
+        return all(in_range(versions.get(name), held) for name, held in self.ranges.items())
+
+    def affected(self, checks: Iterable[Check]) -> list[Check]:
+        return [
+            check
+            for check in checks
+            if check in self.checks or Check(check.probe, ANY_MODEL) in self.checks
+        ]
