@@ -57,6 +57,12 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session(venv_backend="none")
+def bench(session: nox.Session) -> None:
+    """Measure the figures in docs/benchmark.md: nox -s bench -- PART..."""
+    session.run(sys.executable, "-m", "benchmarks", *session.posargs)
+
+
+@nox.session(venv_backend="none")
 def lint(session: nox.Session) -> None:
     """Check all code with ruff."""
     session.run(sys.executable, "-m", "ruff", "check")

@@ -6,13 +6,18 @@ import sys
 from datetime import datetime, timezone
 from pathlib import Path
 
+from hf_compat.advisor.knowledge import Knowledge
+from hf_compat.advisor.measurements import measurements
 from hf_compat.model.checklist import checklist, revisions
 from hf_compat.model.evidence import Observation, Run, Stack
+from hf_compat.store.locations import SHIPPED_RESULTS
 from hf_compat.store.matrix import load_catalog
+from hf_compat.store.releases import read_releases
 from hf_compat.store.results import RunWriter
 
 ROOT = Path(__file__).parents[1]
 CATALOG = load_catalog()
+RELEASES = read_releases([SHIPPED_RESULTS])
 LINUX = "linux-x86_64"
 THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 BASE = {"transformers": "4.48.3", "torch": "2.6.0", "accelerate": "1.3.0", "peft": "0.14.0"}
@@ -62,6 +67,10 @@ def run_of(on, model="llama", tasks=("lora",), framework=None, outcomes=None, **
         if outcome := outcomes.get(check, outcomes.get(check.probe, "pass")):
             seen.append(observation(check, outcome, **changes))
     return Run(on, tuple(seen))
+
+
+def knowing(runs):
+    return Knowledge(CATALOG, RELEASES, measurements(CATALOG, runs, "cpu"), "cpu")
 
 
 def save(store, *runs):

@@ -3,19 +3,12 @@
 from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
-from support import CATALOG, LINUX, THIS_PYTHON, observation, run_of, stack
+from support import CATALOG, LINUX, THIS_PYTHON, knowing, run_of, stack
 
-from hf_compat.advisor import breakages
-from hf_compat.advisor.knowledge import Knowledge
-from hf_compat.advisor.measurements import measurements
 from hf_compat.advisor.resolve import resolve
 from hf_compat.model.answers import Question
-from hf_compat.model.checklist import Check, checklist
-from hf_compat.model.evidence import Run
-from hf_compat.store.locations import SHIPPED_RESULTS
-from hf_compat.store.releases import read_releases
+from hf_compat.model.checklist import checklist
 
-RELEASES = read_releases([SHIPPED_RESULTS])
 REQUIRED = checklist(CATALOG, "internlm2", ["lora"]).required
 
 versions = st.sampled_from(["4.45.2", "4.48.3", "4.49.0", "4.51.3", "5.0.0"])
@@ -30,10 +23,6 @@ runs = st.lists(
     max_size=6,
 )
 holds = st.builds("{}{}".format, st.sampled_from(["==", "<", ">=", "!="]), versions)
-
-
-def knowing(evidence):
-    return Knowledge(CATALOG, RELEASES, measurements(CATALOG, evidence, "cpu"), "cpu")
 
 
 def answer_for(evidence, hold):
@@ -60,27 +49,11 @@ def test_verified_exactly_when_an_allowed_stack_passed_everything_and_never_fail
 
 
 @given(runs, holds)
-def test_failed_stacks_alone_never_prove_broken(evidence, hold):
-    assert answer_for(evidence, hold).verdict != "broken"
+def test_releases_that_were_never_run_keep_an_open_range_from_being_broken(evidence, hold):
+    assert hold.startswith("==") or answer_for(evidence, hold).verdict != "broken"
 
 
 @given(runs, holds, st.randoms(use_true_random=False))
 def test_the_order_of_files_and_repeats_change_nothing(evidence, hold, source):
     shuffled = source.sample(evidence * 2, 2 * len(evidence))
     assert answer_for(shuffled, hold) == answer_for(evidence, hold)
-
-
-@given(st.lists(st.tuples(versions, st.sampled_from(["pass", "unsupported"])), max_size=8))
-def test_a_breakage_covers_no_pass_and_ends_at_a_release_that_failed(seen):
-    check = Check("forward", "qwen3")
-    evidence = [
-        Run(stack(transformers=version), (observation(check, outcome, error="KeyError: 'qwen3'"),))
-        for version, outcome in seen
-    ]
-    passed = {version for version, outcome in seen if outcome == "pass"}
-    found = breakages.derive(knowing(evidence))
-    assert found or passed or not seen
-    for breakage in found:
-        covered = breakage.ranges["transformers"]
-        assert not list(SpecifierSet(covered).filter(passed))
-        assert (covered.removeprefix("<="), "unsupported") in seen

@@ -1,14 +1,14 @@
 from datetime import date
 
 import pytest
-from support import CATALOG
+from support import CATALOG, RELEASES
 
-from hf_compat.lab.planning import all_stacks, named_versions, select
+from hf_compat.lab.plans.composing import named_versions
+from hf_compat.lab.plans.schedule import all_stacks, select, shard
 from hf_compat.model.plans import StackSpec
-from hf_compat.store.locations import SHIPPED_RESULTS
-from hf_compat.store.releases import read_releases
+from hf_compat.model.timeline import Timeline
 
-RELEASES = read_releases([SHIPPED_RESULTS])
+TIMELINE = Timeline(RELEASES, CATALOG.plans)
 STACKS = all_stacks(CATALOG, RELEASES)
 
 
@@ -25,7 +25,7 @@ def test_an_axis_takes_the_newest_release_of_the_day_that_fits(
     python, day, pins, package, expected
 ):
     spec = StackSpec(python, day, (package,), pins)
-    assert named_versions(spec, CATALOG, RELEASES)[package] == expected
+    assert named_versions(spec, CATALOG, TIMELINE)[package] == expected
 
 
 def test_release_day_has_every_transformers_patch_and_other_minors():
@@ -35,11 +35,27 @@ def test_release_day_has_every_transformers_patch_and_other_minors():
     known = [release.version for release in RELEASES["transformers"]]
     assert planned == set(known[known.index("4.36.0") :])
     peft = [spec.pins["peft"] for spec in select(STACKS, ["release-day-peft"]).values()]
-    assert peft[:3] == ["0.7.0", "0.8.0", "0.9.0"]
+    assert peft[:3] == ["0.7.1", "0.8.2", "0.9.0"]
     assert STACKS["release-day-transformers-4.49.0"].pins["torch"] == "2.6.0"
 
 
 def test_every_stack_can_name_its_axes():
     for name, spec in STACKS.items():
         axes = {each for each in spec.requires if each in ("torch", "transformers", "trl", "peft")}
-        assert axes <= named_versions(spec, CATALOG, RELEASES).keys(), name
+        assert axes <= named_versions(spec, CATALOG, TIMELINE).keys(), name
+
+
+def test_drift_is_seeded_and_within_declared_bounds():
+    drawn = select(STACKS, ["drift", "holdout"])
+    assert drawn == select(all_stacks(CATALOG, RELEASES), ["drift", "holdout"])
+    assert len(select(drawn, ["holdout"])) == 100
+    assert all(TIMELINE.consistent(spec.pins) for spec in drawn.values())
+
+
+@pytest.mark.parametrize("count", [1, 3, 20, 200])
+def test_shards_hold_each_stack_once(count):
+    planned = select(STACKS, ["release-day"])
+    parts = [shard(planned, number, count) for number in range(1, count + 1)]
+    assert sorted(name for part in parts for name in part) == sorted(planned)
+    if count >= len(CATALOG.plans.torch):
+        assert all(len({spec.pins["torch"] for spec in part.values()}) <= 1 for part in parts)

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +15,7 @@ from hf_compat.store import locations
 from hf_compat.store.files import write_atomically
 
 T = TypeVar("T")
+_SEAL_LENGTH = 36
 
 
 def fingerprint(folders: Iterable[Path]) -> bytes:
@@ -32,9 +34,15 @@ def remembered(name: str, key: bytes, kind: type[T], work_out: Callable[[], T]) 
     path = locations.cache() / "derived" / hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
     with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
         content = memoryview(path.read_bytes())
-        if content[: len(key)] == key:
-            return msgspec.msgpack.decode(content[len(key) :], type=kind)
+        seal, body = content[:_SEAL_LENGTH], content[_SEAL_LENGTH:]
+        if seal == _seal(key, body):
+            return msgspec.msgpack.decode(body, type=kind)
     value = work_out()
+    encoded = msgspec.msgpack.encode(value)
     with contextlib.suppress(DataError):
-        write_atomically(path, key + msgspec.msgpack.encode(value))
+        write_atomically(path, _seal(key, encoded) + encoded)
     return value
+
+
+def _seal(key: bytes, body: bytes | memoryview) -> bytes:
+    return key + zlib.crc32(body).to_bytes(4, "big")

@@ -62,14 +62,15 @@ class Experiments:
             yield f"{package}-own-day", self._moved(base, {package: base.versions[package]})
 
     def _flips(self) -> Proposals:
-        """Changes one package to what the nearest pass had. A pass then names it a culprit."""
-        if not self._unsettled or not self.passed or len(self.breakage.packages) == 1:
+        """Gives a culprit the version of a pass that only it explains. A failure clears it."""
+        if not self._unsettled or len(self.breakage.packages) == 1:
             return
-        base, nearest = min(product(self.failed[:8], self.passed), key=self._distance)
         for package in self._movable:
-            if nearest.versions.get(package, base.versions[package]) != base.versions[package]:
+            passes = [each for each in self._passes_beside(package) if package in each.versions]
+            if passes:
+                base, nearest = min(product(self.failed[:8], passes), key=self._distance)
                 change = {package: nearest.versions[package]}
-                yield f"{package}-flip", self._moved(base, change, [*self._movable])
+                yield f"{package}-flip", self._moved(base, change, self._movable)
 
     def _ends(self) -> Proposals:
         """Tries the furthest release, or halves the gap to the nearest that did not fail so."""

@@ -1,0 +1,1 @@
+"""The figures in docs/benchmark.md. `nox -s bench` runs them."""

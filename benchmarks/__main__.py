@@ -1,0 +1,19 @@
+from argparse import ArgumentParser
+
+from benchmarks import accuracy, answering, coverage, sweeping
+
+PARTS = {
+    "coverage": coverage.measure,
+    "accuracy": accuracy.measure,
+    "answering": answering.measure,
+    "sweeping": sweeping.measure,
+}
+
+parser = ArgumentParser(prog="nox -s bench --")
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)")
+parts = parser.parse_args().parts or list(PARTS)
+if unknown := [part for part in parts if part not in PARTS]:
+    parser.error(f"unknown part {unknown[0]!r}. Choose from: {', '.join(PARTS)}.")
+for part in parts:
+    for line in PARTS[part]():
+        print(f"{part}: {line}", flush=True)
