@@ -41,10 +41,10 @@ def test_the_formats_agree():
 
 def test_a_release_that_failed_shows_its_failures():
     done = compat(*HEADLINE, "--with", "transformers==5.0.0")
-    assert done.returncode == 3
-    assert done.stdout.startswith("untested")
+    assert done.returncode == 1
+    assert done.stdout.startswith("broken")
     assert "wrong logits" in done.stdout
-    assert "from_legacy_cache" in done.stdout
+    assert "from_legacy_cache" in compat(*done.args[3:], "--format=json").stdout
 
 
 @pytest.mark.parametrize("version", ["4.48.1", "99.0.0"])
@@ -65,12 +65,13 @@ def test_a_file_is_written_only_when_there_are_pins(tmp_path):
     assert compat(*HEADLINE, "--format=requirements", "-o", path).stdout == ""
     written = path.read_text()
     done = compat(*HEADLINE, "--format=requirements", "-o", path, "--with=transformers==5.0.0")
-    assert (done.returncode, path.read_text()) == (3, written)
+    assert (done.returncode, path.read_text()) == (1, written)
     assert "wrong logits" in done.stderr
 
 
 def test_a_users_own_runs_are_read_with_the_shipped_ones(tmp_path):
-    save(tmp_path / "home" / "results", run_of(stack(transformers="4.48.1"), "internlm2"))
+    own = stack(transformers="4.48.1", einops="0.8.1")
+    save(tmp_path / "home" / "results", run_of(own, "internlm2", outcomes={"grad-accum": "fail"}))
     assert resolve_json("--model=internlm2", "--with=transformers==4.48.1")[0] == 0
     assert resolve_json("--model=internlm2")[1]["pins"]["transformers"] == "4.48.3"
 

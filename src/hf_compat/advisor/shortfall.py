@@ -11,6 +11,7 @@ from hf_compat.advisor.failures import observed
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.model.answers import Question, Resolution
 from hf_compat.model.checklist import Checklist
+from hf_compat.model.names import gist
 from hf_compat.model.versions import in_words, parse_version
 
 
@@ -26,10 +27,6 @@ def shortfall(
     replaced = stand_ins.replaced(known.catalog, question.model)
     breakages = [] if replaced else known.breakages_of(listed.required)
     nearest = _nearest(known, question, listed, assessed)
-    if proof := conflicts.impossible(known, question, needed, breakages):
-        notes = (*answer.notes, *nearest)
-        return replace(answer, verdict="broken", findings=(*proof, *answer.findings), notes=notes)
-
     fitting = [each for each in assessed if candidates.fits(known, question, each.measured)]
     failed = sorted(
         (each for each in fitting if each.failures),
@@ -39,15 +36,24 @@ def shortfall(
         ),
         reverse=True,
     )
-    seen = ((each.measured, failure) for each in failed for failure in each.failures)
+    seen = observed(known, ((e.measured, failure) for e in failed for failure in e.failures))
+    rows = tuple(row for each in failed for row in evidence_rows(each.measured, each.failures))
+    if proof := conflicts.impossible(known, question, needed, breakages):
+        proven = {gist(each.error) for each in proof}
+        others = [each for each in seen if gist(each.error) not in proven]
+        return replace(
+            answer,
+            verdict="broken",
+            notes=(*answer.notes, *nearest),
+            findings=(*proof, *others, *answer.findings),
+            evidence=rows,
+        )
     return replace(
         answer,
         notes=(*answer.notes, *_reasons(known, question, fitting), *nearest),
         warnings=tuple(past_the_evidence(known, question, breakages)),
-        findings=(*observed(known, seen), *answer.findings),
-        evidence=tuple(
-            row for each in failed for row in evidence_rows(each.measured, each.failures)
-        ),
+        findings=(*seen, *answer.findings),
+        evidence=rows,
     )
 
 
