@@ -46,6 +46,14 @@ class Library:
         self.releases = read_releases(with_releases)
 
     @property
+    def own_store(self) -> Path:
+        """Where new runs go."""
+        return self._stores[-1]
+
+    def reopened(self) -> "Library":
+        return Library(self._stores, self._device)
+
+    @property
     def locked_packages(self) -> frozenset[str]:
         return self._index.packages
 

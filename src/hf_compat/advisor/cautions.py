@@ -10,7 +10,7 @@ from hf_compat.advisor.measurements import Measured
 from hf_compat.model.answers import Caution, Question
 from hf_compat.model.breakages import Breakage
 from hf_compat.model.checklist import Checklist
-from hf_compat.model.versions import ABSENT, parse_version
+from hf_compat.model.versions import ABSENT
 
 
 def cautions(known: Knowledge, listed: Checklist, measured: Measured) -> list[Caution]:
@@ -57,11 +57,7 @@ def past_the_evidence(
         if others or package not in question.holds or breakage.ranges[package] == ABSENT:
             continue
         last = breakage.releases_run[package][-1]
-        run_since = any(
-            parse_version(each.versions.get(package, "0")) > parse_version(last)
-            and breakage.affected(each.results)
-            for each in known.stacks.values()
-        )
+        run_since = known.run_since(breakage, package)
         older = SpecifierSet(f"<={last}").to_range()
         if not run_since and question.holds[package].to_range().is_disjoint(older):
             text = f"{package} {last}, the newest that was run, fails with {breakage.error}"

@@ -25,7 +25,7 @@ def impossible(
 ) -> list[Finding]:
     for package, held in question.holds.items():
         if held.to_range().is_empty:
-            return [_declared([package], f"no version satisfies {package}{held}")]
+            return [declared([package], f"no version satisfies {package}{held}")]
     choices = {
         name: allowed(known, name, question.holds) for name in sorted({*needed, *question.holds})
     }
@@ -78,7 +78,7 @@ def _finding(breakage: Breakage, choices: Choices) -> Finding:
     return Finding(breakage.id, breakage.packages, breakage.error, basis, where, breakage.stacks)
 
 
-def _declared(packages: Sequence[str], error: str) -> Finding:
+def declared(packages: Sequence[str], error: str) -> Finding:
     return Finding("declared-conflict", tuple(packages), error, "declared", "declared bounds")
 
 
@@ -88,7 +88,7 @@ def _drop_other_pythons(choices: Choices, python: str) -> Finding | None:
         if not choices[package]:
             newest = releases[-1]
             error = f"{package} {newest.version} requires Python {newest.requires_python}"
-            return _declared([package], error)
+            return declared([package], error)
     return None
 
 
@@ -122,4 +122,4 @@ def _blame(package: str, release: Release, unmet: set[str], choices: Choices) ->
     other = parse_requirement(line).name
     span = " to ".join(dict.fromkeys((choices[other][0].version, choices[other][-1].version)))
     error = f"{package} {release.version} requires {line}, but only {other} {span} is possible here"
-    return _declared([package, other], error)
+    return declared([package, other], error)

@@ -11,6 +11,7 @@ from hf_compat.model.catalog import Catalog
 from hf_compat.model.checklist import Check
 from hf_compat.model.evidence import Device, Releases
 from hf_compat.model.timeline import Timeline
+from hf_compat.model.versions import is_release, parse_version
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,24 @@ class Knowledge:
         return (self.recall or self.derive)()
 
     def derive(self) -> list[Breakage]:
-        return derive(self.catalog, self.timeline, self.stacks.values())
+        return derive(self.catalog, self.timeline, filter(self.is_released, self.stacks.values()))
+
+    def is_released(self, measured: Measured) -> bool:
+        """A stack with a build from source is evidence for that very build alone."""
+        return all(map(is_release, self.tracked(measured).values()))
 
     def breakages_of(self, checks: Iterable[Check]) -> list[Breakage]:
         wanted = list(checks)
         return [each for each in self.breakages if each.affected(wanted)]
+
+    def run_since(self, breakage: Breakage, package: str) -> bool:
+        """Whether its checks have run on a release past the end of its range."""
+        last = parse_version(breakage.releases_run[package][-1])
+        return any(
+            parse_version(each.versions.get(package, "0")) > last
+            and breakage.affected(each.results)
+            for each in self.stacks.values()
+        )
 
     @cached_property
     def yanked(self) -> frozenset[tuple[str, str]]:

@@ -11,6 +11,7 @@ from hf_compat.advisor.installing import comes_with_torch, install_line
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.newer import why_not_newer
 from hf_compat.model.answers import Advice, Question, Resolution
+from hf_compat.model.catalog import Catalog
 from hf_compat.model.checklist import Checklist
 from hf_compat.model.evidence import Stack
 
@@ -27,11 +28,6 @@ def offer(
     carries_over = stack.platform == question.platform
     left = {name for name in measured.versions if comes_with_torch(name, question.holds)}
     pins = {name: version for name, version in known.tracked(measured).items() if name not in left}
-    gates = [
-        Advice(name, pitfall.text)
-        for name, pitfall in catalog.pitfalls.items()
-        if pitfall.workaround in chosen.worked_around
-    ]
     own_code_ran = not stand_ins.replaced(catalog, question.model)
     return replace(
         answer,
@@ -43,13 +39,25 @@ def offer(
         lock=tuple(pin for pin in stack.lock if pin.partition("==")[0] not in left),
         left_to_torch=tuple(pin for pin in stack.lock if pin.partition("==")[0] in left),
         install=install_line(stack, pins, list(question.holds)),
-        env={k: v for probe in chosen.worked_around for k, v in catalog.probes[probe].env.items()},
+        env=workaround_variables(catalog, chosen),
         overrides=stack.overrides,
-        advice=(*gates, *answer.advice),
+        advice=(*gate_advice(catalog, chosen), *answer.advice),
         warnings=tuple(cautions(known, listed, measured)),
         why_not_newer=why_not_newer(known, question, listed, chosen, rivals),
         evidence=evidence_rows(measured, chosen.passes),
     )
+
+
+def workaround_variables(catalog: Catalog, chosen: Assessment) -> dict[str, str]:
+    return {k: v for probe in chosen.worked_around for k, v in catalog.probes[probe].env.items()}
+
+
+def gate_advice(catalog: Catalog, chosen: Assessment) -> list[Advice]:
+    return [
+        Advice(name, pitfall.text)
+        for name, pitfall in catalog.pitfalls.items()
+        if pitfall.workaround in chosen.worked_around
+    ]
 
 
 def _setup_notes(question: Question, stack: Stack) -> list[str]:

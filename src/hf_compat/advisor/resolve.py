@@ -36,7 +36,7 @@ def resolve(known: Knowledge, question: Question) -> Resolution:
         python=question.python,
         platform=question.platform,
     )
-    if gaps := _tasks_without_probes(known, question):
+    if gaps := tasks_without_probes(catalog, question):
         return replace(answer, notes=(gaps,), not_covered=(gaps,))
 
     listed = checklist(catalog, model, question.tasks, question.framework, question.variant)
@@ -44,7 +44,7 @@ def resolve(known: Knowledge, question: Question) -> Resolution:
     assessed = [
         assess(catalog, listed, measured)
         for measured in known.stacks.values()
-        if candidates.within(measured, caps)
+        if candidates.within(measured, caps) and known.is_released(measured)
     ]
     fitting = [each for each in assessed if candidates.fits(known, question, each.measured)]
     chosen = candidates.best(known, question, listed, fitting)
@@ -61,15 +61,15 @@ def resolve(known: Knowledge, question: Question) -> Resolution:
     return shortfall(known, question, listed, answer, assessed)
 
 
-def _tasks_without_probes(known: Knowledge, question: Question) -> str:
+def tasks_without_probes(catalog: Catalog, question: Question) -> str:
     def covered(task: str) -> bool:
-        return applies(known.catalog, question.model, task, question.framework)
+        return applies(catalog, question.model, task, question.framework)
 
     missing = [task for task in question.tasks if not covered(task)]
     if not missing:
         return ""
     subject = question.model + (f" under {question.framework}" if question.framework else "")
-    others = ", ".join(filter(covered, known.catalog.task_ids))
+    others = ", ".join(filter(covered, catalog.task_ids))
     return f"No probe covers {', '.join(missing)} for {subject}. There are probes for: {others}."
 
 

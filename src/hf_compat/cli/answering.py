@@ -3,16 +3,13 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from pathlib import Path
 
-from hf_compat import api
+import hf_compat as api
 from hf_compat.cli import formats, text
-from hf_compat.model.answers import ModelItem, StackItem, TaskItem
+from hf_compat.cli.output import emit, tell
+from hf_compat.model.answers import EXIT_CODES, ModelItem, StackItem, TaskItem
 from hf_compat.model.breakages import Breakage
-from hf_compat.model.errors import DataError
-from hf_compat.store.files import write_atomically
 
-EXIT_CODES = {"verified": 0, "broken": 1, "untested": 3}
 RESOLUTION_FORMATS = {
     "text": text.resolution,
     "json": formats.as_json,
@@ -23,9 +20,13 @@ RESOLUTION_FORMATS = {
 
 def resolve(options: Namespace) -> int:
     answer = api.resolve(
-        options.model,
+        "llama" if options.model is None else options.model,
         options.task or ["lora"],
         holds=options.holds,
+        requirements=options.requirements,
+        run=options.run,
+        budget=options.budget,
+        progress=tell,
         variant=options.variant,
         framework=options.framework,
         python=options.python,
@@ -38,7 +39,7 @@ def resolve(options: Namespace) -> int:
         # An empty file would install or constrain nothing, and might replace a good one.
         sys.stderr.write(text.resolution(answer))
     else:
-        _emit(RESOLUTION_FORMATS[options.format](answer), options.output)
+        emit(RESOLUTION_FORMATS[options.format](answer), options.output)
     return EXIT_CODES[answer.verdict]
 
 
@@ -53,27 +54,14 @@ def list_items(options: Namespace) -> int:
     else:
         items = api.list_breakages(device=options.device, results=options.results)
     if options.format == "json":
-        _emit(formats.as_json({"items": items}), options.output)
+        emit(formats.as_json({"items": items}), options.output)
     else:
-        _emit(text.listing(items), options.output)
+        emit(text.listing(items), options.output)
     return 0
 
 
 def explain(options: Namespace) -> int:
     explained = api.explain(options.id, device=options.device, results=options.results)
     render = formats.as_json if options.format == "json" else text.explanation
-    _emit(render(explained), options.output)
+    emit(render(explained), options.output)
     return 0
-
-
-def _emit(content: str, output: Path | None) -> None:
-    if output is None or str(output) == "-":
-        sys.stdout.write(content)
-        sys.stdout.flush()
-    elif output.exists() and not output.is_file():  # /dev/null or a pipe must not be replaced
-        try:
-            output.write_text(content, encoding="utf-8")
-        except OSError as error:
-            raise DataError(f"cannot write {output}: {error.strerror}") from error
-    else:
-        write_atomically(output.resolve(), content.encode())

@@ -1,12 +1,12 @@
 """Answers as text for a terminal."""
 
 import shlex
-import shutil
-import textwrap
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from hf_compat.cli.layout import findings, section, short, warnings
 from hf_compat.model.answers import (
+    Checked,
     Explanation,
     ModelItem,
     Resolution,
@@ -17,29 +17,8 @@ from hf_compat.model.answers import (
 from hf_compat.model.breakages import Breakage
 from hf_compat.model.versions import in_words
 
-FINDINGS_SHOWN = 5
-_LABEL_WIDTH = 14
-_LONGEST_ERROR = 150
 
-
-def _section(label: str, entries: Iterable[str], wrap: bool = True) -> list[str]:
-    width = max(shutil.get_terminal_size((120, 24)).columns, 60) - _LABEL_WIDTH - 1
-    wrapper = textwrap.TextWrapper(
-        width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
-    )
-    lines = [
-        line for entry in entries for line in (wrapper.wrap(entry) if wrap else entry.splitlines())
-    ]
-    return [
-        f"{label if index == 0 else '':{_LABEL_WIDTH}} {line}" for index, line in enumerate(lines)
-    ]
-
-
-def _short(error: str) -> str:
-    return error if len(error) <= _LONGEST_ERROR else error[: _LONGEST_ERROR - 3] + "..."
-
-
-def heading(answer: Resolution) -> str:
+def heading(answer: Resolution | Checked) -> str:
     verdict: str = answer.verdict
     if verdict == "verified" and answer.advice:
         verdict += " with this remedy" if len(answer.advice) == 1 else " with these remedies"
@@ -49,7 +28,7 @@ def heading(answer: Resolution) -> str:
     return f"{verdict}: {model}, {tasks}{under}, on Python {answer.python} ({answer.platform})"
 
 
-def exports(answer: Resolution) -> list[str]:
+def exports(answer: Resolution | Checked) -> list[str]:
     return [f"export {name}={shlex.quote(value)}" for name, value in answer.env.items()]
 
 
@@ -60,40 +39,21 @@ def resolution(answer: Resolution) -> str:
     lines = [
         heading(answer),
         "",
-        *_section("Note", answer.notes),
-        *_section("Pins", [in_words(answer.pins)]),
-        *_section("Install", commands, wrap=False),
-        *_section("Why not newer", [newer.text] if newer else []),
-        *_section("Findings", _findings(answer)),
-        *_section(
+        *section("Note", answer.notes),
+        *section("Pins", [in_words(answer.pins)]),
+        *section("Install", commands, wrap=False),
+        *section("Why not newer", [newer.text] if newer else []),
+        *section("Findings", findings(answer.findings)),
+        *section(
             "First working",
             [in_words(first) + " is the oldest release seen to pass."] * bool(first),
         ),
-        *_section("Advice", (f"{each.id}: {each.text}" for each in answer.advice)),
-        *_section("Warnings", _warnings(answer)),
-        *_section("Evidence", _evidence(answer)),
-        *_section(
-            "Not covered", [" ".join(n for n in answer.not_covered if n not in answer.notes)]
-        ),
+        *section("Advice", (f"{each.id}: {each.text}" for each in answer.advice)),
+        *section("Warnings", warnings(answer.warnings)),
+        *section("Evidence", _evidence(answer)),
+        *section("Not covered", [" ".join(n for n in answer.not_covered if n not in answer.notes)]),
     ]
     return "\n".join(lines) + "\n"
-
-
-def _findings(answer: Resolution) -> list[str]:
-    lines = []
-    for each in answer.findings[:FINDINGS_SHOWN]:
-        error = each.error if each.basis == "declared" else _short(each.error)
-        lines += [error, f"  {each.basis}: {each.where} [{each.id}]"]
-    if (hidden := len(answer.findings) - FINDINGS_SHOWN) > 0:
-        lines.append(f"... and {hidden} more, in --format json.")
-    return lines
-
-
-def _warnings(answer: Resolution) -> list[str]:
-    lines = [f"{each.id}: {_short(each.text)}" for each in answer.warnings if each.kind != "hazard"]
-    if hazards := [each.id for each in answer.warnings if each.kind == "hazard"]:
-        lines.append(f"Some scripts and files fail here (compat explain ID): {', '.join(hazards)}.")
-    return lines
 
 
 def _evidence(answer: Resolution) -> list[str]:
@@ -118,19 +78,19 @@ def table(rows: Sequence[tuple[str, str]]) -> str:
 def listing(items: Sequence[ModelItem | TaskItem | StackItem | Breakage]) -> str:
     def summary(item: ModelItem | TaskItem | StackItem | Breakage) -> str:
         if isinstance(item, Breakage):
-            return f"{item.kind} on {item.extent}: {_short(item.summary)}"
+            return f"{item.kind} on {item.extent}: {short(item.summary)}"
         return item.summary
 
     return table([(item.id, summary(item)) for item in items])
 
 
 def explanation(explained: Explanation) -> str:
-    lines = [f"{explained.kind} {explained.id}", "", *_section("Summary", [explained.summary])]
+    lines = [f"{explained.kind} {explained.id}", "", *section("Summary", [explained.summary])]
     for label, text in explained.facts.items():
-        lines += _section(label[0].upper() + label[1:], [text], wrap="\n" not in text)
-    lines += _section("Lock", [" ".join(explained.lock)])
+        lines += section(label[0].upper() + label[1:], [text], wrap="\n" not in text)
+    lines += section("Lock", [" ".join(explained.lock)])
     if counts := Counter(each.observation.outcome for each in explained.observations):
-        lines += _section("Outcomes", [", ".join(f"{n} {name}" for name, n in counts.items())])
+        lines += section("Outcomes", [", ".join(f"{n} {name}" for name, n in counts.items())])
         lines += ["", *_sightings(explained.observations, explained.kind == "stack")]
     return "\n".join(lines) + "\n"
 

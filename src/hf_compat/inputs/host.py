@@ -8,8 +8,17 @@ from pathlib import Path
 
 
 def current_platform() -> str:
-    machine = platform.machine().lower()
-    return f"{platform.system().lower()}-{'x86_64' if machine == 'amd64' else machine}"
+    return f"{platform.system()}-{platform.machine()}".lower().replace("amd64", "x86_64")
+
+
+def platform_named(description: str) -> str | None:
+    """From Python's own words, such as `Linux-6.8.0-65-generic-x86_64-with-glibc2.36`."""
+    words = description.lower().replace("macos", "darwin").replace("amd64", "x86_64")
+    system = re.match(r"linux|darwin|windows", words)
+    machine = re.search(r"x86_64|aarch64|arm64|ppc64le|s390x", words)
+    if system and (machine or system[0] == "windows"):
+        return f"{system[0]}-{machine[0] if machine else 'x86_64'}"
+    return None
 
 
 def active_python() -> str:

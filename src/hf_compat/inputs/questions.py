@@ -49,7 +49,7 @@ def parse_question(
         holds=held,
         python=active_python() if python is None else parse_python(python),
         python_is_fixed=python is not None,
-        platform=current_platform() if platform is None else _platform(platform),
+        platform=current_platform() if platform is None else parse_platform(platform),
     )
 
 
@@ -60,16 +60,16 @@ def parse_python(text: str) -> str:
     return found[1]
 
 
-def _platform(text: str) -> str:
+def parse_platform(text: str) -> str:
     return look_up("platform", text, {each: each for each in (*PLATFORMS, current_platform())})
 
 
 def parse_holds(
-    specs: Iterable[str], catalog: Catalog, locked_packages: Container[str]
+    specs: Iterable[str], catalog: Catalog, locked_packages: Container[str], option: str = "--with"
 ) -> dict[str, SpecifierSet]:
     holds: dict[str, SpecifierSet] = {}
     for spec in specs:
-        requirement = _requirement(spec)
+        requirement = _requirement(spec, option)
         name = _package(requirement.name, catalog, locked_packages)
         # A local label such as +cu121 names a build of a release, and evidence is kept by release.
         public = ",".join(str(each).partition("+")[0] for each in requirement.specifier)
@@ -77,8 +77,8 @@ def parse_holds(
     return holds
 
 
-def _requirement(spec: str) -> Requirement:
-    wanted = "--with takes one package and its versions, such as transformers==4.48.3 or 'trl<0.15'"
+def _requirement(spec: str, option: str) -> Requirement:
+    wanted = f"{option} takes one package, such as transformers==4.48.3 or 'trl<0.15'"
     if len(spec) > LONGEST_NAME:
         raise UsageError(f"{wanted}, in at most {LONGEST_NAME} characters.")
     try:

@@ -1,10 +1,16 @@
 """Virtual environments that hold a stack's lock and nothing else."""
 
+import itertools
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from hf_compat.lab import uv
 from hf_compat.model.evidence import Stack
+from hf_compat.store import locations
 
 
 def install_fresh(stack: Stack, folder: Path, cache: Path | None = None) -> Path:
@@ -30,3 +36,21 @@ def _sync(stack: Stack, folder: Path, cache: Path | None) -> Path:
     python = folder / "bin" / "python"
     uv.run("pip", "sync", "-", f"--python={python}", stdin="\n".join(stack.lock), cache=cache)
     return python
+
+
+@contextmanager
+def spare() -> Iterator[Path]:
+    """The first environment that no other job or sweep is using."""
+    root = locations.cache() / "environments"
+    root.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count():
+        lock = FileLock(root / f"{number}.lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            continue
+        try:
+            yield root / str(number)
+        finally:
+            lock.release()
+        return

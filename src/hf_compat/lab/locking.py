@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -31,34 +32,50 @@ def lock(
     requirements = [f"{package}=={version}" for package, version in pins.items()]
     requirements += [each for each in spec.requires if each not in pins]
     overrides = tuple(f"{package}=={version}" for package, version in spec.overrides.items())
-    with tempfile.TemporaryDirectory() as folder:
-        override_file = Path(folder, "overrides.txt")
-        override_file.write_text("\n".join(overrides), encoding="utf-8")
-        try:
-            output = uv.run(
-                *("pip", "compile", "-", "--no-header", "--no-annotate", "--quiet"),
-                f"--python={uv.interpreter(spec.python)}",
-                f"--exclude-newer={spec.as_of}T23:59:59Z",
-                # The cutoff would filter exact pins too.
-                *(f"--exclude-newer-package={package}=false" for package in pins),
-                f"--overrides={override_file}",
-                stdin="\n".join(requirements),
-                cache=cache,
-            )
-        except ToolError as error:
-            if "No solution found" in str(error) and not _NOT_A_CONFLICT.search(str(error)):
-                raise UnresolvableError(f"{name}: declared bounds conflict. {error}") from error
-            raise
+    options = [
+        f"--python={uv.interpreter(spec.python)}",
+        f"--exclude-newer={spec.as_of}T23:59:59Z",
+        # The cutoff would filter exact pins too.
+        *(f"--exclude-newer-package={package}=false" for package in pins),
+    ]
+    locked = compile_pins(requirements, options, {"--overrides": overrides}, cache)
     stack = Stack(
         python=spec.python,
         platform=current_platform(),
-        lock=tuple(sorted(_pins(output))),
+        lock=locked,
         name=name,
         requested=tuple(sorted({canonicalize_name(Requirement(r).name) for r in requirements})),
         overrides=overrides,
     )
     _enforce_python_bounds(stack, releases)
     return stack
+
+
+def compile_pins(
+    requirements: Sequence[str],
+    options: Sequence[str],
+    files: Mapping[str, Sequence[str]],
+    cache: Path | None = None,
+) -> tuple[str, ...]:
+    """`files` gives, for each of uv's options that takes a file, the lines to put in it."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {option: Path(folder, f"{option.strip('-')}.txt") for option in files}
+        for option, path in paths.items():
+            path.write_text("\n".join(files[option]), encoding="utf-8")
+        try:
+            output = uv.run(
+                *("pip", "compile", "-", "--no-header", "--no-annotate", *options),
+                *(f"{option}={path}" for option, path in paths.items()),
+                stdin="\n".join(requirements),
+                cache=cache,
+            )
+        except ToolError as error:
+            reason = str(error).partition("No solution found")[2]
+            if reason and not _NOT_A_CONFLICT.search(str(error)):
+                words = re.sub(r"^[^:]*:[\s╰─▶]*(cause: )?", "", " ".join(reason.split()))
+                raise UnresolvableError(f"declared bounds conflict: {words}") from error
+            raise
+    return tuple(sorted(_pins(output)))
 
 
 def _pins(compiled: str) -> list[str]:

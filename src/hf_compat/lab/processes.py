@@ -59,10 +59,15 @@ class Launcher:
     """Runs probes one at a time with one interpreter. Owns, and empties, its work folder."""
 
     def __init__(
-        self, python: Path, probes: Path, work: Path, device: Device, bytecode: Path | None = None
+        self,
+        python: Path,
+        probes: Path,
+        work: Path,
+        device: Device,
+        variables: Mapping[str, str],
     ) -> None:
         self.python, self.probes, self.work, self.device = python, probes, work, device
-        self._bytecode = bytecode
+        self._variables = variables
         self._server: subprocess.Popen[bytes] | None = None
         self._tried: list[str] = []  # the modules that the server was asked to import
         self._stuck = False  # whether one of them failed
@@ -180,10 +185,8 @@ class Launcher:
 
     def _environment(self, scratch: Path, ranks: int) -> dict[str, str]:
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        env |= {**_SETTINGS, "HOME": str(scratch), "TMPDIR": str(scratch)}
+        env |= {**_SETTINGS, **self._variables, "HOME": str(scratch), "TMPDIR": str(scratch)}
         env["PATH"] = f"{self.python.parent}{os.pathsep}{env.get('PATH', os.defpath)}"
-        if self._bytecode:
-            env["COMPAT_BYTECODE"] = str(self._bytecode)
         if self.device == "cpu":
             # Only for a real DeepSpeed run: older releases refuse even to import with it set.
             accelerator = {"DS_ACCELERATOR": "cpu"} if ranks > 1 else {}

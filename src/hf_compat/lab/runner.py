@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import time
-from collections.abc import Collection, Generator, Iterable
+from collections.abc import Collection, Generator, Iterable, Mapping
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -27,16 +27,18 @@ def observe(
     device: Device = "cpu",
     runner: Runner = "fresh",
     probes: Path = locations.PROBES,
+    variables: Mapping[str, str] | None = None,
 ) -> Generator[Observation, None, None]:
-    bytecode = None
+    variables = dict(variables or {})
     if runner == "forked":
         checks = sorted(
             checks, key=lambda check: catalog.preloads.get(catalog.probes[check.probe].preload, ())
         )
         bytecode = locations.cache() / "bytecode"
         bytecode.mkdir(parents=True, exist_ok=True)
+        variables["COMPAT_BYTECODE"] = str(bytecode)
     with tempfile.TemporaryDirectory(prefix="compat-") as work:
-        launcher = Launcher(python, probes, Path(work).resolve(), device, bytecode)
+        launcher = Launcher(python, probes, Path(work).resolve(), device, variables)
         try:
             for check in checks:
                 yield _observe(catalog, launcher, check, runner)

@@ -1,23 +1,19 @@
 """The fast path: many stacks through a few reused environments, forking for each probe."""
 
-import itertools
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.lab import disk, environments, locking, runner
 from hf_compat.lab.selection import checks_for
 from hf_compat.model.errors import ToolError, UnresolvableError
 from hf_compat.model.plans import StackSpec
-from hf_compat.store import locations
 from hf_compat.store.results import RunWriter
 
 
@@ -52,7 +48,7 @@ class Sweep:
 
         def work() -> None:
             try:
-                with _own_environment() as folder:
+                with environments.spare() as folder:
                     while queue and not self._out_of_time():
                         try:
                             name, spec = queue.popleft()
@@ -97,21 +93,3 @@ class Sweep:
             visit.problem = str(error)
             visit.unresolvable = isinstance(error, UnresolvableError)
         return visit
-
-
-@contextmanager
-def _own_environment() -> Iterator[Path]:
-    """The first environment that no other job or sweep is using."""
-    root = locations.cache() / "environments"
-    root.mkdir(parents=True, exist_ok=True)
-    for number in itertools.count():
-        lock = FileLock(root / f"{number}.lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            continue
-        try:
-            yield root / str(number)
-        finally:
-            lock.release()
-        return

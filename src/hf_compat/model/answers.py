@@ -3,13 +3,15 @@
 from datetime import date
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 from packaging.specifiers import SpecifierSet
 
 from hf_compat.model.evidence import Device, Observation, Outcome
+from hf_compat.model.setups import Place
 
 Verdict = Literal["verified", "broken", "untested"]
 Basis = Literal["observed", "inferred", "declared"]
+EXIT_CODES: dict[Verdict, int] = {"verified": 0, "broken": 1, "untested": 3}
 
 
 class Question(Struct, frozen=True):
@@ -30,11 +32,12 @@ class Finding(Struct, frozen=True):
     basis: Basis
     where: str  # the probes and versions concerned, in words
     stacks: tuple[str, ...] = ()
+    summary: str = ""
 
 
 class Caution(Struct, frozen=True):
     id: str
-    kind: Literal["fault", "not-run", "hazard", "yanked"]
+    kind: Literal["fault", "not-run", "hazard", "yanked", "unsupported", "ignored"]
     text: str
     error: str = ""
 
@@ -84,6 +87,51 @@ class Resolution(Struct, frozen=True, kw_only=True):
     first_working: dict[str, str] = {}
     evidence: tuple[EvidenceRow, ...] = ()
     not_covered: tuple[str, ...] = ()
+
+
+class Change(Struct, frozen=True):
+    old: str | None = field(name="from")
+    new: str | None = field(name="to")
+
+
+class Fix(Struct, frozen=True):
+    changes: dict[str, Change]
+    verdict: Verdict
+    install: str
+
+
+class Baseline(Struct, frozen=True):
+    verdict: Verdict
+    changes: dict[str, Change]
+    regressions: tuple[Finding, ...]
+    mended: tuple[Finding, ...]
+    already_broken: tuple[Finding, ...]
+
+
+class Checked(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    exit_code: int
+    model: str
+    variant: str | None
+    tasks: tuple[str, ...]
+    framework: str | None
+    python: str
+    platform: str
+    source: str
+    versions: dict[str, str]
+    unknown: tuple[str, ...]
+    places: dict[str, Place]
+    notes: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    warnings: tuple[Caution, ...]
+    variants: dict[str, Verdict]
+    fix: Fix | None
+    baseline: Baseline | None
+    stack: str | None
+    env: dict[str, str]
+    advice: tuple[Advice, ...]
+    evidence: tuple[EvidenceRow, ...]
+    not_covered: tuple[str, ...]
 
 
 class ModelItem(Struct, frozen=True):

@@ -30,8 +30,9 @@ class Breakage(Struct, frozen=True, kw_only=True):
             for name, held in self.ranges.items()
         )
 
-    def covers(self, versions: Mapping[str, str]) -> bool:
-        return all(in_range(versions.get(name), held) for name, held in self.ranges.items())
+    def covers(self, versions: Mapping[str, str], only: Iterable[str] | None = None) -> bool:
+        names = self.ranges if only is None else only
+        return all(in_range(versions.get(name), self.ranges[name]) for name in names)
 
     def affected(self, checks: Iterable[Check]) -> list[Check]:
         return [

@@ -6,9 +6,9 @@ from datetime import date, datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
-from packaging.specifiers import SpecifierSet
 
 from hf_compat.model.checklist import Check
+from hf_compat.model.versions import in_range
 
 Outcome = Literal["pass", "fail", "unsupported", "needs-gpu", "error"]
 Device = Literal["cpu", "cuda"]
@@ -75,7 +75,7 @@ class Release(Struct, frozen=True, omit_defaults=True, gc=False):
 
     def supports(self, python: str) -> bool:
         # As the newest patch, so that ">=3.10.2" admits 3.10.
-        return SpecifierSet(self.requires_python).contains(f"{python}.99")
+        return in_range(f"{python}.99", self.requires_python)
 
 
 Releases = dict[str, tuple[Release, ...]]  # by package, oldest version first

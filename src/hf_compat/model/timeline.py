@@ -17,9 +17,17 @@ class Timeline:
             (package, each.version): each for package in releases for each in releases[package]
         }
         self._usable: dict[str, list[Release]] = {}
+        self._installable: dict[tuple[str, str, str | None], list[str]] = {}
 
     def release(self, package: str, version: str) -> Release | None:
         return self._by_version.get((package, version))
+
+    def spelling(self, package: str, version: str) -> str:
+        """As the index spells it: 4.48 is 4.48.0."""
+        if (package, version) in self._by_version:
+            return version
+        known = (each.version for each in self.releases.get(package, ()))
+        return next((e for e in known if parse_version(e) == parse_version(version)), version)
 
     @property
     def today(self) -> date:
@@ -37,6 +45,19 @@ class Timeline:
                 and (package != "torch" or each.version in self.plans.torch)
             ]
         return self._usable[package]
+
+    def installable(self, package: str, python: str, near: str | None = None) -> list[str]:
+        """The releases that an installer may pick, nearest to a version first, or else newest."""
+        if (package, python, near) not in self._installable:
+            releases = self.releases.get(package, ())
+            versions = [e.version for e in releases if not e.yanked and e.supports(python)]
+            ordered = _nearest_first(versions, near) if near else versions[::-1]
+            self._installable[package, python, near] = ordered
+        return self._installable[package, python, near]
+
+    def requires(self, package: str, other: str) -> bool:
+        """Whether its newest release depends on the other."""
+        return any(other in bounds(each.requires) for each in self.releases.get(package, ())[-1:])
 
     def on(self, package: str, day: date) -> Release:
         """The newest usable release of that day, or the first if there was none yet."""
@@ -79,10 +100,7 @@ class Timeline:
         return pins
 
     def nearest_first(self, package: str, version: str) -> list[str]:
-        versions = [each.version for each in self.usable(package)]
-        here = sum(parse_version(each) < parse_version(version) for each in versions)
-        order = sorted(range(len(versions)), key=lambda index: (abs(index - here), -index))
-        return [versions[index] for index in order]
+        return _nearest_first([each.version for each in self.usable(package)], version)
 
     def latest_day(self, pins: Iterable[tuple[str, str]]) -> date:
         return max((r.date for pin in pins if (r := self.release(*pin))), default=self.today)
@@ -90,3 +108,9 @@ class Timeline:
     def _bounds(self, package: str, version: str) -> dict[str, str]:
         release = self.release(package, version)
         return bounds(release.requires if release else None)
+
+
+def _nearest_first(versions: list[str], version: str) -> list[str]:
+    here = sum(parse_version(each) < parse_version(version) for each in versions)
+    order = sorted(range(len(versions)), key=lambda index: (abs(index - here), -index))
+    return [versions[index] for index in order]

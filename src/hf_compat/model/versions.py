@@ -8,10 +8,17 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 ABSENT = "absent"  # as a range, it holds only for a stack without the package
+SOURCE_LABEL = "+source."  # marks a version that was built from a repository or folder
 
 parse_version = cache(Version)
 parse_requirement = cache(Requirement)
 _parse_specifier = cache(SpecifierSet)
+
+
+@cache
+def is_release(version: str) -> bool:
+    """What is known of a release says nothing of a build from source that shares its number."""
+    return SOURCE_LABEL not in version and not parse_version(version).is_prerelease
 
 
 @cache

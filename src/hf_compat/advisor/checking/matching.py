@@ -1,0 +1,59 @@
+"""Which observations speak for a user's versions: those that saw no package which differs."""
+
+from functools import cache
+
+from msgspec.structs import replace
+
+from hf_compat.advisor.installing import comes_with_torch
+from hf_compat.advisor.knowledge import Knowledge
+from hf_compat.advisor.measurements import Measured
+from hf_compat.model.setups import Setup
+
+
+def views(known: Knowledge, setup: Setup) -> list[Measured]:
+    """Each stack on the user's Python and platform, with only the results that carry over."""
+    found = []
+    for measured in on_the_same_target(known, setup):
+        differing = differences(known, setup, measured)
+        results = {
+            check: seen
+            for check, seen in measured.results.items()
+            if differing.isdisjoint(_touched(seen.touched))
+        }
+        if results:
+            found.append(replace(measured, results=results))
+    return found
+
+
+def on_the_same_target(known: Knowledge, setup: Setup) -> list[Measured]:
+    target = (setup.target.python, setup.target.platform)
+    return [e for e in known.stacks.values() if (e.stack.python, e.stack.platform) == target]
+
+
+def differences(known: Knowledge, setup: Setup, measured: Measured) -> set[str]:
+    """The tracked packages that differ, or may. Absent counts as a version."""
+    mine, theirs = setup.versions, measured.versions
+    differing = {name for name in known.catalog.packages if mine.get(name) != theirs.get(name)}
+    differing |= setup.unknown
+    if differing == {"setuptools"} == setup.unknown and _is_what_it_installs(setup, measured):
+        return set()
+    return differing
+
+
+def _is_what_it_installs(setup: Setup, measured: Measured) -> bool:
+    """A file that is silent on setuptools is still the lock of the stack that was built from it."""
+    return "setuptools" not in measured.stack.requested and not disagreements(setup, measured)
+
+
+def disagreements(setup: Setup, measured: Measured) -> int:
+    """In untracked packages too. Where two stacks contradict each other, the closer one counts."""
+    return sum(
+        setup.versions.get(name, version) != version
+        for name, version in measured.versions.items()
+        if not comes_with_torch(name, ())
+    )
+
+
+@cache
+def _touched(names: str) -> frozenset[str]:
+    return frozenset(names.split())

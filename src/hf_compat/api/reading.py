@@ -1,0 +1,74 @@
+"""From the files or environment that a user names to their versions."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from hf_compat.inputs import setups
+from hf_compat.inputs.host import active_python, current_platform
+from hf_compat.inputs.listings import any_file
+from hf_compat.inputs.questions import parse_platform, parse_python
+from hf_compat.inputs.text import STDIN
+from hf_compat.library import Library
+from hf_compat.model.errors import ToolError, UnresolvableError, UsageError
+from hf_compat.model.setups import Listing, Setup, Target
+from hf_compat.model.timeline import Timeline
+
+if TYPE_CHECKING:
+    from hf_compat.inputs.listings.installed import Interpreter
+
+
+def starting_target(python: str | None, platform: str | None) -> Target:
+    return Target(active_python(), current_platform()).stating(
+        None if python is None else parse_python(python),
+        None if platform is None else parse_platform(platform),
+    )
+
+
+def read_files(library: Library, files: Sequence[str], target: Target) -> Listing:
+    if files.count(STDIN) > 1:
+        raise UsageError("only one input can come from stdin.")
+    wanted, listings = {*library.catalog.packages, *setups.SIGNS_OF_A_WHOLE_LIST}, []
+    for name in files:
+        listings.append(any_file.read(name, target, wanted))
+        target = listings[-1].target
+    return setups.joined(listings)
+
+
+def read_versions(
+    library: Library, files: Sequence[str], env: str | None, target: Target
+) -> tuple[Setup, "Interpreter | None"]:
+    """Modules that only some inputs need are imported late, to keep the common case quick."""
+    if files and env is not None:
+        raise UsageError("give either -r or --env, not both.")
+    python = None
+    if env is None:
+        listing = read_files(library, files, target)
+    else:
+        from hf_compat.inputs.listings import installed
+
+        python = installed.interpreter(env)
+        listing = installed.read(python, target)
+    catalog = library.catalog
+    setup, is_open = setups.as_listed(listing, catalog, Timeline(library.releases, catalog.plans))
+    asks = any(not (each.only_constrains or each.from_source) for each in listing.entries)
+    return _completed(library, listing, setup) if is_open and asks else setup, python
+
+
+def _completed(library: Library, listing: Listing, setup: Setup) -> Setup:
+    from hf_compat.lab.completing import resolve_today
+
+    try:
+        resolved, left_out = resolve_today(listing, library.catalog.packages)
+    except UnresolvableError as error:
+        return replace(setup, refusal=str(error))
+    except ToolError as error:
+        ranged = setup.unversioned - {each.name for each in listing.entries if each.from_source}
+        if ranged or not any(map(setup.has, library.catalog.packages)):
+            raise ToolError(
+                f"cannot work out what {setup.source} would install: {error}"
+            ) from error
+        note = "uv could not work out what these pins bring along, so only they were checked."
+        return replace(setup, notes=(*setup.notes, note))
+    return setups.completed(setup, listing, resolved, left_out)

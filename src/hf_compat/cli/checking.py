@@ -1,0 +1,48 @@
+"""The `check` command: options over the project's settings, and the answer in its format."""
+
+import os
+from argparse import Namespace
+
+import hf_compat
+from hf_compat.api.options import several
+from hf_compat.cli import check_ci, check_text, formats
+from hf_compat.cli.output import emit, tell
+from hf_compat.inputs import project
+
+FORMATS = {
+    "text": check_text.render,
+    "json": formats.as_json,
+    "markdown": check_ci.markdown,
+    "github": check_ci.annotations,
+    "sarif": check_ci.sarif,
+}
+
+
+def check(options: Namespace) -> int:
+    settings = project.settings()
+    other_model = options.model not in (None, settings.model)
+    answer = hf_compat.check(
+        options.requirements or (() if options.env is not None else settings.requirements),
+        env=options.env,
+        model=options.model or settings.model,
+        tasks=options.task or settings.tasks,
+        variant=options.variant or (None if other_model else settings.variant),
+        framework=options.framework or settings.framework,
+        python=options.python or (None if options.env else settings.python),
+        platform=options.platform or (None if options.env else settings.platform),
+        upgrade=options.upgrade,
+        baseline=options.baseline,
+        keep=[*options.keep, *several(settings.keep)],
+        ignore=[*options.ignore, *several(settings.ignore)],
+        allow_untested=options.allow_untested or settings.allow_untested,
+        run=options.run,
+        script=options.script,
+        progress=tell,
+        device=options.device,
+        results=options.results,
+    )
+    emit(FORMATS[options.format](answer), options.output)
+    if options.format == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+        with open(summary, "a", encoding="utf-8") as file:
+            file.write(check_ci.markdown(answer) + "\n")
+    return answer.exit_code
