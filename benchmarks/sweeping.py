@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hf_compat.store.results import read_runs
 
-STACKS = [f"release-day-transformers-4.51.{patch}" for patch in (1, 2, 3)]
+STACKS = [f"release-day-transformers-4.44.{patch}" for patch in (0, 1)]
 
 
 def _seconds(scratch: Path, store: str, *arguments: str) -> float:

@@ -76,7 +76,7 @@ def check(
     own_script = None if script is None else Path(script).absolute()
     checker = _Checker(library, question, bool(several(tasks)), ignored, run, own_script, progress)
     judgement = checker.settle(setup, interpreter)
-    fix = checker.fix(judgement, kept)
+    fix = checker.fix(judgement, [*kept, *upgrades])
     comparison = None
     if before:
         # The old versions are run only to learn whether a finding is new.

@@ -107,6 +107,7 @@ def _check(add: Add) -> None:
 
 def _sweep(add: Add) -> None:
     _repeatable(add, "--plan", help="a plan, or a stack's id or tag (default: all)")
+    _repeatable(add, "--narrow", metavar="TEXT", help="narrow breakages whose id or error has TEXT")
     add(
         "--jobs", type=values.positive, default=1, metavar="N", help="stacks at a time (default: 1)"
     )

@@ -13,6 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from hf_compat.cli.text import table
 from hf_compat.lab import audit as auditing
 from hf_compat.lab.plans import schedule
+from hf_compat.lab.plans.narrowing import Narrowing
 from hf_compat.lab.plans.searches import SEARCHES, rounds
 from hf_compat.lab.sweep import Sweep, Visit
 from hf_compat.library import Library
@@ -35,11 +36,13 @@ def sweep(options: Namespace) -> int:
     stores = _stores(options)
     library = Library(stores, options.device)
     specs = schedule.all_stacks(library.catalog, library.releases)
-    names = schedule.plan_names(specs, options.plan, SEARCHES)
+    names = schedule.plan_names(specs, options.plan + ["narrow"] * bool(options.narrow), SEARCHES)
     specs = schedule.in_cheap_order(schedule.select(specs, names))
     searches = {name: search() for name, search in SEARCHES.items() if name in names}
+    if options.narrow:
+        searches["narrow"] = Narrowing(options.narrow)
     if options.shard:
-        if searches and options.plan:
+        if searches and (options.plan or options.narrow):
             raise UsageError(f"{min(searches)} needs every result: run it after `compat merge`.")
         specs, searches = schedule.shard(specs, *options.shard), {}
     if options.dry_run:

@@ -30,7 +30,12 @@ def reasons(known: Knowledge, judgement: Judgement) -> Iterator[str]:
         yield f"The probes need {', '.join(lacking)}, which these versions do not include."
     if judgement.doubts or lacking or judgement.set_aside or judgement.faults:
         return
-    yield "No known breakage applies, and no stack with these versions has passed."
+    required = judgement.listed.required
+    unrun = [e for e in required if not any(view.passed(e) for view in judgement.views)]
+    if 0 < len(unrun) <= len(required) // 2:
+        yield f"No known breakage applies. All passed but {checks_in_words(unrun)}, never run here."
+    else:
+        yield "No known breakage applies, and no stack with these versions has passed."
     yield from _nearest(known, judgement)
     tracked = known.catalog.packages
     built = [name for name in tracked if setup.has(name) and not setup.is_certain(name)]

@@ -27,12 +27,15 @@ class _Region:
 
 def derive(catalog: Catalog, timeline: Timeline, stacks: Iterable[Measured]) -> list[Breakage]:
     ordered = sorted(stacks, key=lambda each: each.id)
-    return [*predating.too_old(catalog, ordered), *_Learner(catalog, timeline, ordered).breakages()]
+    too_old = predating.too_old(catalog, ordered)
+    return [*too_old, *_Learner(catalog, timeline, ordered, too_old).breakages()]
 
 
 class _Learner:
-    def __init__(self, catalog: Catalog, timeline: Timeline, stacks: list[Measured]) -> None:
-        self.catalog, self.timeline = catalog, timeline
+    def __init__(
+        self, catalog: Catalog, timeline: Timeline, stacks: list[Measured], too_old: list[Breakage]
+    ) -> None:
+        self.catalog, self.timeline, self.too_old = catalog, timeline, too_old
         self.space = Space(catalog.packages, stacks)
         self.passes: dict[Check, int] = defaultdict(int)
         self.failures: dict[tuple[str, bool], dict[Check, int]] = defaultdict(dict)
@@ -82,6 +85,11 @@ class _Learner:
         pointed_at = suspects(self.catalog, seen[0])
         touched = {name for each in seen for name in each.touched.split()}
         others = [e for e in self.catalog.packages if e in touched and e not in pointed_at]
+        for each in self.too_old:
+            # Whatever else goes wrong with a model that the release predates follows from that.
+            same_model = {one.model for one in each.checks} == {check.model} != {PLAINEST_MODEL}
+            if same_model and all(each.covers(self.space.stacks[e].versions) for e in failures):
+                pointed_at, others = list(each.packages), []
         for cluster in clusters(self.space, failures, self.passes[check], pointed_at, others):
             box = self.space.hull(
                 cluster.failures, self._not_ruled_out(cluster, pointed_at, others)

@@ -8,7 +8,7 @@ from hf_compat.advisor.learning.suspects import suspects
 from hf_compat.advisor.measurements import Measured
 from hf_compat.lab.plans.composing import compose, of_the_day
 from hf_compat.model.breakages import Breakage
-from hf_compat.model.checklist import Check, needs
+from hf_compat.model.checklist import Check, checklist, needs
 from hf_compat.model.plans import StackSpec
 from hf_compat.model.versions import ABSENT, in_range, parse_version
 
@@ -32,7 +32,8 @@ class Experiments:
     def next(self) -> tuple[str, StackSpec] | None:
         if not self.failed:
             return None
-        for stage in (self._own_day, self._flips, self._ends, self._inside, self._companions):
+        stages = (self._own_day, self._flips, self._spread, self._companions)
+        for stage in (*stages, self._ends, self._inside):
             for key, spec in stage():
                 if spec and key not in self.tried:
                     return key, spec
@@ -71,6 +72,21 @@ class Experiments:
                 base, nearest = min(product(self.failed[:8], passes), key=self._distance)
                 change = {package: nearest.versions[package]}
                 yield f"{package}-flip", self._moved(base, change, self._movable)
+
+    def _spread(self) -> Proposals:
+        """Which other tasks does it reach? One stack in its range gets all the everyday checks."""
+        plans = self.timeline.plans
+        everyday = checklist(self.catalog, "llama", plans.drift.tasks).required
+        if self.check not in everyday:
+            return
+        if not any(each.results.keys() >= set(everyday) for each in self.failed):
+            base = self.failed[-1]
+            fixed = {name: base.versions[name] for name in self._movable}
+            day = min(self.timeline.latest_day([pin]) for pin in fixed.items())
+            wished = {**of_the_day(self.timeline, plans.requires, day), **self.known.tracked(base)}
+            wished.pop("triton", None)
+            probes = tuple(check.probe for check in everyday)
+            yield "spread", compose(self.timeline, fixed, wished, probes=probes, tags=("narrow",))
 
     def _ends(self) -> Proposals:
         """Tries the furthest release, or halves the gap to the nearest that did not fail so."""

@@ -1,6 +1,7 @@
 """Which breakages get the next experiments."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.lab.plans.experiments import PREFIX, Experiments
@@ -13,7 +14,9 @@ MOST_EXPERIMENTS = 40  # for one error, in one sweep
 
 
 class Narrowing:
-    def __init__(self) -> None:
+    def __init__(self, only: Sequence[str] = ()) -> None:
+        """`only` keeps the breakages whose id or error contains one of its texts."""
+        self._only = only or [""]
         self._proposed: set[tuple[str, str]] = set()
 
     def next_round(self, known: Knowledge) -> Specs:
@@ -28,7 +31,8 @@ class Narrowing:
             return not met, breakage.kind == "hazard", not anyone, -met
 
         specs: Specs = {}
-        for breakage in sorted(known.breakages, key=urgency):
+        wanted = (e for e in known.breakages if any(t in f"{e.id} {e.error}" for t in self._only))
+        for breakage in sorted(wanted, key=urgency):
             if len(specs) >= AT_ONCE:
                 break
             tried = {key for error, key in self._proposed if error == breakage.error}
