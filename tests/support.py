@@ -21,6 +21,12 @@ RELEASES = read_releases([SHIPPED_RESULTS])
 LINUX = "linux-x86_64"
 THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 BASE = {"transformers": "4.48.3", "torch": "2.6.0", "accelerate": "1.3.0", "peft": "0.14.0"}
+WHOLE = {
+    **BASE,
+    **{"numpy": "2.2.2", "fsspec": "2025.2.0", "huggingface-hub": "0.28.1", "triton": "3.2.0"},
+    **{"tokenizers": "0.21.0", "safetensors": "0.5.2", "setuptools": "75.8.0"},
+    **{"filelock": "3.17.0", "typing-extensions": "4.12.2"},
+}
 
 
 def compat(*arguments, **options):
@@ -63,7 +69,8 @@ def run_of(on, model="llama", tasks=("lora",), framework=None, outcomes=None, **
     listed = checklist(CATALOG, model, tasks, framework)
     outcomes = outcomes or {}
     seen = []
-    for check in (*listed.required, *listed.warns):
+    conditional = listed.if_installed if changes.pop("if_installed", False) else ()
+    for check in (*listed.required, *conditional, *listed.warns):
         if outcome := outcomes.get(check, outcomes.get(check.probe, "pass")):
             seen.append(observation(check, outcome, **changes))
     return Run(on, tuple(seen))
@@ -77,3 +84,15 @@ def save(store, *runs):
     for run in runs:
         RunWriter(store, run.stack).add(*run.observations)
     return store
+
+
+def check_json(*arguments, **options):
+    done = compat("check", "--format=json", *arguments, **options)
+    assert done.stdout, done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
+def pins_file(path, **changes):
+    versions = {**WHOLE, **{name.replace("_", "-"): each for name, each in changes.items()}}
+    path.write_text("".join(f"{name}=={each}\n" for name, each in versions.items() if each))
+    return path

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from msgspec import Raw, Struct, msgpack
 
+from hf_compat.advisor.diagnosing.causes import Cause, causes
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.measurements import Measured, measurements
 from hf_compat.model.breakages import Breakage
@@ -20,6 +21,7 @@ from hf_compat.store.results import read_runs
 
 T = TypeVar("T")
 _CODE = Path(__file__).parent
+_DERIVING_CODE = ("", "model", "store", "advisor", "advisor/learning", "advisor/diagnosing")
 _ROWS = msgpack.Decoder(list[tuple[str, Observation, bool]])  # stack id, result, flaky
 _STACK = msgpack.Decoder(tuple[Stack, dict[str, str]])
 
@@ -38,7 +40,7 @@ class Library:
             [
                 *(store / "runs" for store in stores),
                 *(store / "releases" for store in with_releases),
-                *(_CODE / each for each in ("", "model", "store", "advisor", "advisor/learning")),
+                *(_CODE / each for each in _DERIVING_CODE),
                 locations.MATRIX,
             ]
         )
@@ -71,6 +73,9 @@ class Library:
                     if flaky:
                         measured.flaky.add(check)
         return Knowledge(self.catalog, self.releases, stacks, self._device, self._breakages)
+
+    def causes(self) -> list[Cause]:
+        return self._remembered("causes", list[Cause], lambda: causes(self.knowledge()))
 
     def _breakages(self) -> list[Breakage]:
         return self._remembered("breakages", list[Breakage], lambda: self.knowledge().derive())

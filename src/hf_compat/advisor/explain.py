@@ -13,7 +13,7 @@ from hf_compat.model.breakages import ANY_MODEL, Breakage
 from hf_compat.model.checklist import applies, checklist
 from hf_compat.model.errors import UsageError
 from hf_compat.model.evidence import Observation
-from hf_compat.model.names import failure_id, gist, look_up
+from hf_compat.model.names import failure_id, look_up
 from hf_compat.model.versions import parse_version
 
 # Findings and warnings carry these ids, which name no single thing.
@@ -22,6 +22,7 @@ _GENERAL = {
     "themselves declare. An installer refuses them too.",
     "declared-cap": "The model's own code cannot be run here and is known to fail on some "
     "releases, so answers stay within the range that matrix/models.toml declares for it.",
+    "unknown-architecture": "transformers said that it does not know a checkpoint's model type.",
     "yanked-release": "Its makers withdrew this release. It is offered only when pinned with ==.",
 }
 
@@ -89,11 +90,7 @@ def _failure(known: Knowledge, error: str) -> Explanation:
 
 
 def _breakage(known: Knowledge, breakage: Breakage) -> Explanation:
-    def shows_it(seen: Observation) -> bool:
-        same = gist(seen.error) == breakage.error or seen.outcome == "unsupported"
-        return same and seen.check in breakage.checks
-
-    seen = _sightings(known, shows_it, [known.stacks[each] for each in breakage.stacks])
+    seen = _sightings(known, breakage.is_shown_by, [known.stacks[each] for each in breakage.stacks])
     models = {check.model for check in breakage.checks}
     run = "; ".join(f"{name} {', '.join(each)}" for name, each in breakage.releases_run.items())
     facts = {

@@ -1,10 +1,12 @@
 """From the files or environment that a user names to their versions."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from hf_compat.api.options import File, several
 from hf_compat.inputs import setups
 from hf_compat.inputs.host import active_python, current_platform
 from hf_compat.inputs.listings import any_file
@@ -54,6 +56,23 @@ def read_versions(
     setup, is_open = setups.as_listed(listing, catalog, Timeline(library.releases, catalog.plans))
     asks = any(not (each.only_constrains or each.from_source) for each in listing.entries)
     return _completed(library, listing, setup) if is_open and asks else setup, python
+
+
+def given_versions(
+    library: Library,
+    requirements: File | Iterable[File],
+    env: File | None,
+    python: str | None,
+    stdin_is_taken: bool = False,
+) -> Setup | None:
+    """For the commands to which versions are optional."""
+    files = several(requirements)
+    if stdin_is_taken and STDIN in files:
+        raise UsageError("only one input can come from stdin.")
+    if not files and env is None:
+        return None
+    environment = None if env is None else os.fspath(env)
+    return read_versions(library, files, environment, starting_target(python, None))[0]
 
 
 def _completed(library: Library, listing: Listing, setup: Setup) -> Setup:

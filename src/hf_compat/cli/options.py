@@ -41,6 +41,9 @@ def parser() -> ArgumentParser:
     for_pip, for_ci = ("requirements", "constraints"), ("markdown", "github", "sarif")
     _resolve(command("resolve", "the best verified stack", "answering.resolve", _PLAIN + for_pip))
     _check(command("check", "the verdict on your own versions", "checking.check", _PLAIN + for_ci))
+    _diagnose(command("diagnose", "from a traceback to its remedy", "diagnosing.diagnose", _PLAIN))
+    summary = "faults in a checkpoint and its data"
+    _preflight(command("preflight", summary, "preflighting.preflight", _PLAIN))
 
     add = command("list", "browse the matrix", "answering.list_items", _PLAIN)
     add("kind", type=str.lower, choices=["models", "tasks", "breakages", "stacks"])
@@ -103,6 +106,26 @@ def _check(add: Add) -> None:
     add("--allow-untested", action="store_true", help="exit with 0, not 3, if untested")
     add("--run", action="store_true", help="install and probe whatever is not verified")
     add("--script", metavar="FILE", help="with --run, your own smoke test must pass too")
+
+
+def _versions(add: Add) -> None:
+    _files(add, "your versions, as for check")
+    add("--env", metavar="PYTHON", help="your versions, from an interpreter or environment")
+    add("--python", metavar="X.Y", help="default: the input's, or the active one")
+
+
+def _diagnose(add: Add) -> None:
+    add("log", nargs="?", default="-", metavar="LOG", help="a file, or - for stdin (the default)")
+    _versions(add)
+
+
+def _preflight(add: Add) -> None:
+    add("checkpoint", metavar="CHECKPOINT", help="a folder or a Hub id")
+    add("--data", metavar="FILE", help="a JSON, JSON Lines or parquet file, or a folder of them")
+    add("--media-dir", metavar="DIR", help="where the data's relative paths start")
+    add("--adapter", metavar="CHECKPOINT", help="an adapter that you will load on top")
+    _repeatable(add, "--task", help="what you will run (default: any kind of training)")
+    _versions(add)
 
 
 def _sweep(add: Add) -> None:

@@ -1,9 +1,9 @@
 """A user's file as text."""
 
+import io
 import json
 import sys
 from pathlib import Path
-from typing import BinaryIO
 
 from hf_compat.model.errors import UsageError
 
@@ -15,7 +15,7 @@ def label(name: str) -> str:
     return "stdin" if name == STDIN else name
 
 
-def open_bytes(name: str) -> BinaryIO:
+def open_bytes(name: str) -> io.BufferedReader:
     try:
         if name == STDIN:
             return open(sys.stdin.fileno(), "rb", closefd=False)

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 from packaging.specifiers import SpecifierSet
 
+from hf_compat.model.catalog import Remedy
 from hf_compat.model.evidence import Device, Observation, Outcome
 from hf_compat.model.setups import Place
 
@@ -132,6 +133,44 @@ class Checked(Struct, frozen=True, kw_only=True):
     advice: tuple[Advice, ...]
     evidence: tuple[EvidenceRow, ...]
     not_covered: tuple[str, ...]
+
+
+class Match(Struct, frozen=True, kw_only=True):
+    id: str
+    kind: Literal["breakage", "hazard", "pitfall", "message"]
+    remedy: Remedy
+    packages: tuple[str, ...]
+    summary: str
+    fix: str
+    pins: Fix | None = None  # check's fix, where the user's versions were given
+    error: str
+    line: int
+    implies: tuple[dict[str, str], ...] = ()
+    sign: str = ""  # how to tell it from another cause of the same error
+    stacks: tuple[str, ...] = ()
+    upstream: str = ""
+
+
+class Diagnosis(Struct, frozen=True):
+    matches: tuple[Match, ...]
+    ruled_out: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+class FileFinding(Struct, frozen=True):
+    id: str
+    where: str
+    summary: str
+    fix: str
+    count: int = 1
+    rows: tuple[int, ...] = ()  # the first few, counted from 1
+
+
+class Preflight(Struct, frozen=True):
+    findings: tuple[FileFinding, ...]
+    checkpoint: str
+    rows: int | None
+    notes: tuple[str, ...]
 
 
 class ModelItem(Struct, frozen=True):

@@ -6,6 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from hf_compat.model.checklist import Check
+from hf_compat.model.evidence import Observation
+from hf_compat.model.names import gist
 from hf_compat.model.versions import ABSENT, in_range
 
 ANY_MODEL = "*"
@@ -33,6 +35,17 @@ class Breakage(Struct, frozen=True, kw_only=True):
     def covers(self, versions: Mapping[str, str], only: Iterable[str] | None = None) -> bool:
         names = self.ranges if only is None else only
         return all(in_range(versions.get(name), self.ranges[name]) for name in names)
+
+    def is_shown_by(self, seen: Observation) -> bool:
+        """For an observation on one of its stacks. Old releases word a refusal in several ways."""
+        alike = (
+            seen.outcome == "unsupported" if self.is_predating else gist(seen.error) == self.error
+        )
+        return alike and seen.check in self.checks
+
+    @property
+    def is_predating(self) -> bool:
+        return self.ranges[self.packages[0]].startswith("<=")
 
     def affected(self, checks: Iterable[Check]) -> list[Check]:
         return [

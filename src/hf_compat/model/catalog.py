@@ -11,6 +11,7 @@ from hf_compat.model.names import LONGEST_NAME, look_up, squash
 from hf_compat.model.plans import Plans
 
 Kind = Literal["text", "vision", "image-tokens"]
+Remedy = Literal["pin", "config", "data"]
 EACH_MODEL = "each"
 
 
@@ -100,6 +101,11 @@ class Framework(Declared, frozen=True):
 
 class Pitfall(Declared, frozen=True):
     text: str
+    summary: str
+    remedy: Remedy
+    sign: str
+    packages: tuple[str, ...] = ()
+    fix: str = ""
     models: tuple[str, ...] = ()
     tasks: tuple[str, ...] = ()
     frameworks: tuple[str, ...] = ()
@@ -116,6 +122,20 @@ class Note(Declared, frozen=True):
     upstream: str = ""
 
 
+class Message(Declared, frozen=True):
+    """An error known by its wording. It is `like` a hazard or pitfall, or explains itself."""
+
+    pattern: str
+    context: str = ""
+    like: str = ""
+    summary: str = ""
+    fix: str = ""
+
+
+class Format(Declared, frozen=True):
+    keys: dict[str, tuple[str, ...]]  # by the first release that accepts them
+
+
 class Catalog(Struct, frozen=True):
     packages: dict[str, Package]
     assets: dict[str, Asset]
@@ -126,6 +146,8 @@ class Catalog(Struct, frozen=True):
     frameworks: dict[str, Framework]
     pitfalls: dict[str, Pitfall]
     notes: dict[str, Note]
+    messages: dict[str, Message]
+    formats: dict[str, Format]
     plans: Plans
 
     @property

@@ -108,6 +108,9 @@ def _check_references(catalog: Catalog, folder: Path) -> None:
         _known(path, name, framework.tasks, catalog.tasks)
         _known(path, name, framework.models, catalog.models)
         _known(path, name, framework.probes, catalog.probes)
+    _known(folder / "formats.toml", "a table", catalog.formats, catalog.probes)
+    for name, message in catalog.messages.items():
+        _known(folder / "messages.toml", name, [message.like], [*catalog.probes, *catalog.pitfalls])
     for name, pitfall in catalog.pitfalls.items():
         path = folder / "pitfalls.toml"
         _known(path, name, pitfall.models, catalog.models)

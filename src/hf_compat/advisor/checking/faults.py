@@ -12,7 +12,7 @@ from hf_compat.model.answers import Basis, Finding
 from hf_compat.model.breakages import Breakage
 from hf_compat.model.checklist import Check, Checklist
 from hf_compat.model.evidence import Observation
-from hf_compat.model.names import failure_id, gist
+from hf_compat.model.names import failure_id
 from hf_compat.model.setups import Setup
 
 
@@ -79,8 +79,7 @@ class Faults:
 
     def _breakage_of(self, view: Measured, seen: Observation) -> Breakage:
         for each in self._breakages:
-            alike = each.error == gist(seen.error) or seen.outcome == "unsupported"
-            if alike and seen.check in each.checks and view.id in each.stacks:
+            if each.is_shown_by(seen) and view.id in each.stacks:
                 return each
         packages = involved(self._known, view, seen)
         return Breakage(

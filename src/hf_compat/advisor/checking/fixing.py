@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from hf_compat.advisor.checking import declared
 from hf_compat.advisor.checking.faults import covers
 from hf_compat.advisor.checking.judging import Judge, Judgement
+from hf_compat.advisor.exits import passes_outside
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.model.answers import Change, Fix
 from hf_compat.model.breakages import Breakage
@@ -84,7 +85,6 @@ class _Search:
         self.judge, self.known, self.setup, self.keep = judge, judge.known, setup, keep
         self.found = [each.breakage for each in judgement.faults]
         required, warns = judgement.listed.required, judgement.listed.warns
-        self.probes = {check.probe for check in required}
         self.breakages = [e for e in self.known.breakages_of(required) if e.id not in judge.ignored]
         self.warnings = [
             each
@@ -153,17 +153,7 @@ class _Search:
         if package == "triton":  # torch's to pick
             return []
         if (breakage.id, package) not in self._ways_out:
-            rest = [name for name in breakage.ranges if name != package]
-            culprits = [name for name in breakage.packages if name != package]
-            checks = [each for each in breakage.checks if each.probe in self.probes]
-            guesses: dict[str | None, int] = {}
-            for each in self.known.stacks.values():
-                if any(map(each.passed, checks)) and breakage.covers(each.versions, culprits):
-                    version, beside = (
-                        each.versions.get(package),
-                        breakage.covers(each.versions, rest),
-                    )
-                    guesses[version] = min(guesses.get(version, 1), int(not beside))
+            guesses = passes_outside(self.known, breakage, package)
             self._ways_out[breakage.id, package] = [
                 _Move(package, version, guesses.get(version, 2))
                 for version in self._nearest_first(package)

@@ -76,3 +76,25 @@ def checks_to_read(catalog: Catalog, question: Question) -> list[Check]:
     """The plainest model's too, since most runs that show a way out of a breakage used it."""
     checks = checks_of(catalog, question)
     return [*checks, *(Check(each.probe, PLAINEST_MODEL) for each in checks if each.model)]
+
+
+def question_about(catalog: Catalog, check: Check, setup: Setup) -> Question:
+    """The smallest question that the check bears on."""
+    model = check.model or PLAINEST_MODEL
+    framework = next(
+        (e for e, one in catalog.frameworks.items() if check.probe in one.probes), None
+    )
+    lists = {
+        task: checklist(catalog, model, [task], framework)
+        for task in catalog.task_ids
+        if applies(catalog, model, task, framework)
+        and (not framework or task in catalog.frameworks[framework].tasks)
+    }
+
+    def fit(task: str) -> tuple[bool, bool, int]:
+        required = (*lists[task].required, *lists[task].if_installed)
+        return check not in required, check not in lists[task].warns, len(required)
+
+    target, task = setup.target, min(lists, key=fit)
+    variant = check.variant or None
+    return Question(model, (task,), variant, framework, {}, target.python, True, target.platform)

@@ -41,7 +41,7 @@ def report(text: str, name: str, target: Target, wanted: Container[str]) -> List
 
 def table(text: str, name: str, target: Target, wanted: Container[str]) -> Listing:
     """Prompts, headings and notices come with a paste. A wanted package's row must be readable."""
-    entries: dict[str, Entry] = {}
+    entries: dict[bool, list[Entry]] = {True: [], False: []}
     from_conda = bool(re.search(r"^[> ]*# *(Name\s+Version|packages in env)|pypi_0", text, re.M))
     for number, line in enumerate(text.split("\n"), 1):
         first, version, *rest = [*line.lstrip("> \t").split(), "", ""]
@@ -53,9 +53,10 @@ def table(text: str, name: str, target: Target, wanted: Container[str]) -> Listi
             editable = any(re.search(r"^(/|[A-Za-z]:\\|<develop>)", each) for each in rest)
             with reading(place, line):
                 entry = pinned(package, version.replace("-", "+", from_conda), place, editable)
-            if by_pip or package not in entries:  # pip's copy replaces conda's
-                entries[package] = entry
-    return Listing(name, "pasted", target, tuple(entries.values()))
+            entries[by_pip].append(entry)
+    replaced = {each.name for each in entries[True]}  # pip's copy takes the place of conda's
+    kept = (each for each in entries[False] if each.name not in replaced)
+    return Listing(name, "pasted", target, (*kept, *entries[True]))
 
 
 def json_list(text: str, name: str, target: Target) -> Listing:

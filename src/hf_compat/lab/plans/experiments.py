@@ -91,7 +91,7 @@ class Experiments:
     def _ends(self) -> Proposals:
         """Tries the furthest release, or halves the gap to the nearest that did not fail so."""
         for package, step in product(self._movable, (1, -1)):
-            if self._predates and step == -1:
+            if self.breakage.is_predating and step == -1:
                 continue
             base = self._at_the_end(package, step)
             beyond = self._beyond(base, package, step)
@@ -160,10 +160,6 @@ class Experiments:
             yield "companions", self._moved(base, changes, self._movable)
         for package, version in changes.items():
             yield f"{package}-varied", self._moved(base, {package: version}, self._movable)
-
-    @property
-    def _predates(self) -> bool:
-        return self.failed[0].results[self.check].outcome == "unsupported"
 
     def _at_the_end(self, package: str, step: int) -> Measured:
         ordered = sorted(self.failed, key=lambda each: parse_version(each.versions[package]))

@@ -1,0 +1,70 @@
+name: compat check
+description: Checks that a project's fine-tuning libraries work together, and runs what is untested.
+branding: { icon: check-circle, color: green }
+
+inputs:
+  requirements:
+    description: Requirements or lock files, one on each line. By default the project's own is found.
+  baseline:
+    description: The file as it was before the change. With it, only a regression fails.
+  model:
+    description: A family or a Hub id.
+  tasks:
+    description: Tasks, separated by commas. By default, all that the packages can do.
+  python:
+    description: The Python that you train with, such as 3.11.
+  run:
+    description: Whether to install and probe versions that are not verified.
+    default: "true"
+  allow-untested:
+    description: Whether an untested answer passes.
+    default: "false"
+
+runs:
+  using: composite
+  steps:
+    - name: Install compat
+      shell: bash
+      run: |
+        python3 -m venv "$RUNNER_TEMP/compat"
+        "$RUNNER_TEMP/compat/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+    - name: Restore earlier runs
+      if: inputs.run == 'true'
+      uses: actions/cache/restore@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
+      with:
+        path: ${{ runner.temp }}/compat-home
+        key: compat-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}
+        restore-keys: compat-${{ runner.os }}-${{ runner.arch }}-
+    - name: Check
+      id: check
+      shell: bash
+      env:
+        COMPAT: ${{ runner.temp }}/compat/bin/compat
+        COMPAT_HOME: ${{ runner.temp }}/compat-home
+        REQUIREMENTS: ${{ inputs.requirements }}
+        BASELINE: ${{ inputs.baseline }}
+        MODEL: ${{ inputs.model }}
+        TASKS: ${{ inputs.tasks }}
+        PYTHON: ${{ inputs.python }}
+        RUN: ${{ inputs.run }}
+        ALLOW_UNTESTED: ${{ inputs.allow-untested }}
+      run: |
+        options=(--format=github)
+        while IFS= read -r file; do
+          if [ -n "$file" ]; then options+=("--requirement=$file"); fi
+        done <<< "$REQUIREMENTS"
+        if [ -n "$BASELINE" ]; then options+=("--baseline=$BASELINE"); fi
+        if [ -n "$MODEL" ]; then options+=("--model=$MODEL"); fi
+        if [ -n "$TASKS" ]; then options+=("--task=$TASKS"); fi
+        if [ -n "$PYTHON" ]; then options+=("--python=$PYTHON"); fi
+        if [ "$RUN" = true ]; then options+=(--run); fi
+        if [ "$ALLOW_UNTESTED" = true ]; then options+=(--allow-untested); fi
+        mkdir -p "$COMPAT_HOME"
+        "$COMPAT" check "${options[@]}"
+    # A step of its own, because actions/cache saves nothing when a job fails.
+    - name: Keep the runs
+      if: ${{ !cancelled() && inputs.run == 'true' }}
+      uses: actions/cache/save@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
+      with:
+        path: ${{ runner.temp }}/compat-home
+        key: compat-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}-${{ github.run_attempt }}-${{ github.job }}-${{ strategy.job-index }}

@@ -1,0 +1,50 @@
+"""Every breakage, hazard and pitfall, with the errors that it was seen to raise."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from hf_compat.advisor.diagnosing.signatures import Signature, signatures
+from hf_compat.advisor.exits import Exits, nearest_exits
+from hf_compat.advisor.knowledge import Knowledge
+from hf_compat.advisor.measurements import Measured
+from hf_compat.model.breakages import Breakage
+from hf_compat.model.catalog import Pitfall
+from hf_compat.model.evidence import Observation
+
+
+class Cause(Struct, frozen=True):
+    id: str
+    signatures: list[Signature]
+    stacks: tuple[str, ...]
+    breakage: Breakage | None = None  # None for a pitfall
+    exits: dict[str, Exits] = {}
+
+
+def causes(known: Knowledge) -> list[Cause]:
+    pitfalls = (_of_pitfall(known, name, each) for name, each in known.catalog.pitfalls.items())
+    return [*(_of_breakage(known, each) for each in known.breakages), *pitfalls]
+
+
+def _of_breakage(known: Knowledge, breakage: Breakage) -> Cause:
+    stacks = (known.stacks[each] for each in breakage.stacks)
+    seen = (one for each in stacks for one in each.results.values() if breakage.is_shown_by(one))
+    exits = {package: nearest_exits(known, breakage, package) for package in breakage.packages}
+    return Cause(breakage.id, signatures(seen, breakage.packages), breakage.stacks, breakage, exits)
+
+
+def _of_pitfall(known: Knowledge, name: str, pitfall: Pitfall) -> Cause:
+    seen = {each.id: list(_triggered(known, pitfall, each)) for each in known.stacks.values()}
+    found = signatures((one for each in seen.values() for one in each), ())
+    return Cause(name, found, tuple(stack for stack, each in seen.items() if each))
+
+
+def _triggered(known: Knowledge, pitfall: Pitfall, measured: Measured) -> Iterator[Observation]:
+    """Leaves out errors that the stack also gives without the fault."""
+    triggers = {probe for each in known.catalog.pitfalls.values() for probe in each.triggers}
+    results = measured.results.values()
+    for seen in results:
+        if seen.probe in pitfall.triggers and (seen.outcome, seen.stage) == ("fail", "run"):
+            others = (each.error for each in results if each.probe not in triggers)
+            if seen.error not in others:
+                yield seen

@@ -1,0 +1,51 @@
+"""The releases that were seen to get out of a breakage."""
+
+from hf_compat.advisor.knowledge import Knowledge
+from hf_compat.model.breakages import Breakage
+from hf_compat.model.versions import ABSENT, in_range, parse_version
+
+Exits = tuple[str | None, str | None]  # the nearest passing release below the range, and above
+
+
+def passes_outside(known: Knowledge, breakage: Breakage, package: str) -> dict[str, int]:
+    """Its versions that passed beside the other culprits: 0 if beside the whole range, else 1."""
+    rest = [name for name in breakage.ranges if name != package]
+    culprits = [name for name in breakage.packages if name != package]
+    found: dict[str, int] = {}
+    for each in known.stacks.values():
+        version = each.versions.get(package)
+        # A pass of another check may not have reached the faulty line.
+        passed = version and each.passed(breakage.checks[0])
+        if version and passed and breakage.covers(each.versions, culprits):
+            found[version] = min(found.get(version, 1), not breakage.covers(each.versions, rest))
+    held = breakage.ranges[package]
+    return {version: int(rank) for version, rank in found.items() if not in_range(version, held)}
+
+
+def nearest_exits(known: Knowledge, breakage: Breakage, package: str) -> Exits:
+    passed = passes_outside(known, breakage, package)
+    # A lone culprit's pass beside other companions may owe everything to them.
+    best = min(passed.values(), default=0) if len(breakage.packages) > 1 else 0
+    versions = sorted(
+        (e for e, rank in passed.items() if rank == best and (package, e) not in known.yanked),
+        key=parse_version,
+    )
+    if breakage.ranges[package] == ABSENT:
+        return None, next(iter(versions), None)
+    inside = parse_version(breakage.releases_run[package][0])
+    below = [each for each in versions if parse_version(each) < inside]
+    return next(reversed(below), None), next(iter(versions[len(below) :]), None)
+
+
+def is_past_an_exit(version: str, exits: Exits) -> bool:
+    below, above = (each and parse_version(each) for each in exits)
+    mine = parse_version(version)
+    return bool((below and mine <= below) or (above and mine >= above))
+
+
+def exits_in_words(package: str, exits: Exits) -> list[str]:
+    below, above = exits
+    return [
+        *([f"{package} up to {above}"] if above else []),
+        *([f"{package} down to {below}"] if below else []),
+    ]

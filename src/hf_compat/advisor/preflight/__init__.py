@@ -1,0 +1,1 @@
+"""Faults in a checkpoint or a training set, found without running anything."""

@@ -1,0 +1,85 @@
+"""One row's media and placeholders, in the ShareGPT, messages, Alpaca and preference layouts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+MEDIA_COLUMNS = {
+    "image": ("images", "image"),
+    "video": ("videos", "video"),
+    "audio": ("audios", "audio"),
+}
+_CONVERSATIONS = ("messages", "conversations", "conversation")
+_PLAIN = ("history", "instruction", "input", "prompt", "question", "query", "problem", "text")
+_ANSWERS = ("output", "response", "completion", "answer")
+_PREFERRED = ("chosen", "rejected")
+TEXT_COLUMNS = frozenset(("system", *_CONVERSATIONS, *_PLAIN, *_ANSWERS, *_PREFERRED))
+COLUMNS = TEXT_COLUMNS.union(*MEDIA_COLUMNS.values())
+_OPENING_ROLES = ("user", "human", "system")
+
+Row = Mapping[str, Any]
+
+
+def media(row: Row, medium: str) -> list[Any]:
+    for column in MEDIA_COLUMNS[medium]:
+        if value := row.get(column):
+            return value if isinstance(value, list) else [value]
+    return []
+
+
+def sequences(row: Row) -> list[list[Any]]:
+    """The texts and content parts of what the model will read: two for a preference row."""
+    conversation = next((row[each] for each in _CONVERSATIONS if row.get(each)), None)
+    start = [row.get("system"), conversation or [row.get(each) for each in _PLAIN]]
+    if answers := [row[each] for each in _PREFERRED if row.get(each)]:
+        return [list(_pieces(each if _stands_alone(each) else [start, each])) for each in answers]
+    return [list(_pieces(start if conversation else [start, [row.get(e) for e in _ANSWERS]]))]
+
+
+def _stands_alone(answer: Any) -> bool:
+    first = answer[0] if isinstance(answer, list) else None
+    return isinstance(first, dict) and (first.get("role") or first.get("from")) in _OPENING_ROLES
+
+
+def _pieces(value: Any) -> Iterator[Any]:
+    pending = [value]
+    while pending:
+        each = pending.pop()
+        if isinstance(each, str):
+            yield each
+        elif isinstance(each, list):
+            pending += each
+        elif isinstance(each, dict):
+            if each.get("type") in ("image", "image_url", "video", "audio"):
+                yield each
+            else:
+                pending.append(each.get("content") or each.get("value") or each.get("text"))
+
+
+def placeholders(
+    pieces: Sequence[Any], medium: str, tokens: Sequence[str]
+) -> tuple[int, list[Any]]:
+    """How many there are to fill from the row's columns, and the media that parts bring along."""
+    count, inline = 0, []
+    for each in pieces:
+        if isinstance(each, str):
+            if "<" in each or "[" in each:
+                count += sum(map(each.count, tokens))
+        elif each["type"].startswith(medium):
+            source = next(filter(None, map(each.get, (medium, "path", "url", "image_url"))), None)
+            inline += [source] if source else []
+            count += not source
+    return count, inline
+
+
+def local_paths(item: Any) -> list[str]:
+    """A video may be a list of frames. URLs and inline bytes name no file."""
+    if isinstance(item, list):
+        return [path for each in item if not isinstance(each, list) for path in local_paths(each)]
+    if isinstance(item, dict):
+        item = (
+            None if item.get("bytes") or item.get("array") else item.get("path") or item.get("url")
+        )
+    if not isinstance(item, str) or item.startswith("data:") or len(item) > 4096:
+        return []
+    path = item.removeprefix("file://")
+    return [] if "://" in path else [path]

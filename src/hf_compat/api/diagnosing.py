@@ -1,0 +1,65 @@
+"""`diagnose`: from a traceback to its cause and remedy."""
+
+import io
+import os
+from collections.abc import Iterable
+
+from hf_compat.advisor.checking import fixing, scope
+from hf_compat.advisor.checking.faults import Fault
+from hf_compat.advisor.checking.judging import Judge
+from hf_compat.api.options import File, Folder, open_library
+from hf_compat.api.reading import given_versions
+from hf_compat.inputs.text import STDIN
+from hf_compat.library import Library
+from hf_compat.model.answers import Diagnosis, Fix
+from hf_compat.model.breakages import Breakage
+from hf_compat.model.errors import UsageError
+from hf_compat.model.evidence import Device
+from hf_compat.model.setups import Setup
+
+
+def diagnose(
+    log: str = "",
+    *,
+    file: File | None = None,
+    requirements: File | Iterable[File] = (),
+    env: File | None = None,
+    python: str | None = None,
+    device: Device = "cpu",
+    results: Folder | None = None,
+) -> Diagnosis:
+    """Give the log's text, or a `file` to stream it from."""
+    # Imported late, so that their patterns are not compiled for every other command.
+    from hf_compat.advisor.diagnosing.matching import Matcher
+    from hf_compat.advisor.diagnosing.remedies import diagnosis
+    from hf_compat.inputs import logs
+
+    if log and file is not None:
+        raise UsageError("give either the log's text or its file, not both.")
+    library = open_library(results, device)
+    setup = given_versions(library, requirements, env, python, stdin_is_taken=file == STDIN)
+    matcher = Matcher(library.catalog, library.causes())
+    if file is None:
+        raised = logs.exceptions(io.StringIO(log, newline=None), matcher.may_match)
+    else:
+        raised = logs.exceptions_in_file(os.fspath(file), matcher.may_match)
+    candidates = matcher.candidates(raised)
+    return diagnosis(
+        library.catalog,
+        candidates,
+        matcher.too_common,
+        setup,
+        lambda breakage: _fix(library, setup, breakage) if setup else None,
+    )
+
+
+def _fix(library: Library, setup: Setup, breakage: Breakage) -> Fix | None:
+    """`check`'s, for the smallest task that meets the breakage."""
+    question = scope.question_about(library.catalog, breakage.checks[0], setup)
+    checks = [breakage.checks[0], *scope.checks_to_read(library.catalog, question)]
+    judge = Judge(library.knowledge(checks), question, tasks_were_named=True)
+    judgement = judge.judge(setup)
+    judgement.faults.insert(0, Fault(breakage, breakage.checks, "inferred", breakage.stacks))
+    mended = fixing.mended(judge, judgement, ())
+    fix = fixing.as_fix(judge.known, setup, judge.judge(mended)) if mended else None
+    return fix if fix and fix.changes.keys() & breakage.ranges.keys() else None
