@@ -9,6 +9,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 
 from .case import Case, expect
 from .checks import expect_close
+from .fixtures import own
 from .fixtures.checkpoints import Checkpoint
 from .fixtures.runs import ROWS
 from .inference import expect_generation
@@ -18,6 +19,8 @@ from .training import fit
 def lora(case: Case) -> None:
     checkpoint = Checkpoint(case)
     targets = case.fixture.get("lora_targets", ["q_proj", "v_proj"])
+    if "own" in case.fixture:
+        targets = own.lora_targets(checkpoint.built)
     config = LoraConfig(r=4, lora_alpha=8, target_modules=targets, task_type="CAUSAL_LM")
     model = get_peft_model(checkpoint.load(), config)
 

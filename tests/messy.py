@@ -27,7 +27,10 @@ def notebook(text):
 def boxed(text):
     rows = ["╭" + "─" * 20 + " Traceback (most recent call last) " + "─" * 20 + "╮"]
     for frame in FRAME.findall(text):
-        rows += [f"│ {each:70} │" for each in textwrap.wrap("{}:{} in {}".format(*frame), 70)]
+        rows += [
+            f"│ {each:70} │"
+            for each in textwrap.wrap("{}:{} in {}".format(*frame), 70, break_on_hyphens=False)
+        ]
         rows += [f"│ {'':70} │", f"│ {'❱ 12 │   call()':70} │"]
     return "\n".join([*rows, "╰" + "─" * 72 + "╯", *textwrap.wrap(last_line(text), 74), ""])
 

@@ -23,9 +23,15 @@ THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 BASE = {"transformers": "4.48.3", "torch": "2.6.0", "accelerate": "1.3.0", "peft": "0.14.0"}
 WHOLE = {
     **BASE,
-    **{"numpy": "2.2.2", "fsspec": "2025.2.0", "huggingface-hub": "0.28.1", "triton": "3.2.0"},
-    **{"tokenizers": "0.21.0", "safetensors": "0.5.2", "setuptools": "75.8.0"},
-    **{"filelock": "3.17.0", "typing-extensions": "4.12.2"},
+    "numpy": "2.2.2",
+    "fsspec": "2025.2.0",
+    "huggingface-hub": "0.28.1",
+    "triton": "3.2.0",
+    "tokenizers": "0.21.0",
+    "safetensors": "0.5.2",
+    "setuptools": "75.8.0",
+    "filelock": "3.17.0",
+    "typing-extensions": "4.12.2",
 }
 
 

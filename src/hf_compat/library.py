@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from msgspec import Raw, Struct, msgpack
+from msgspec.structs import replace
 
 from hf_compat.advisor.diagnosing.causes import Cause, causes
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.measurements import Measured, measurements
 from hf_compat.model.breakages import Breakage
+from hf_compat.model.catalog import Model
 from hf_compat.model.checklist import Check
 from hf_compat.model.evidence import Device, Observation, Stack
 from hf_compat.store import cache, locations
@@ -53,7 +55,17 @@ class Library:
         return self._stores[-1]
 
     def reopened(self) -> "Library":
-        return Library(self._stores, self._device)
+        library = Library(self._stores, self._device)
+        library.catalog = self.catalog
+        return library
+
+    def add_model(self, name: str, model: Model) -> None:
+        self.catalog = replace(self.catalog, models={**self.catalog.models, name: model})
+
+    @property
+    def models(self) -> set[str]:
+        """Those that have results."""
+        return {check.model for check, _ in self._index.columns}
 
     @property
     def locked_packages(self) -> frozenset[str]:

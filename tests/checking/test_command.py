@@ -67,7 +67,7 @@ def test_the_actions_step_passes_its_inputs_as_words(tmp_path):
     action = yaml.safe_load((ROOT / "action.yml").read_text())
     (step,) = (each for each in action["runs"]["steps"] if each.get("id") == "check")
     pins_file(tmp_path / "my pins.txt", tokenizers="0.20.3")
-    env = {name: "" for name in step["env"]} | {
+    env = dict.fromkeys(step["env"], "") | {
         "COMPAT": f"{os.path.dirname(sys.executable)}/compat",
         "COMPAT_HOME": str(tmp_path / "home"),
         "REQUIREMENTS": "my pins.txt\n",

@@ -260,7 +260,7 @@ def test_a_published_checkpoint_has_no_findings_and_its_weights_stay_away(
         ("d.json", b'[{"text": "a"},]', "after row 1"),
         ("d.json", b"[1]", "row 1 is not a JSON object"),
         ("d.jsonl", b"", "has no rows"),
-        ("d.jsonl", '{"text": "猫"}'.encode("gbk"), "UTF-8"),
+        ("d.jsonl", '{"text": "你好"}'.encode("gbk"), "UTF-8"),
         ("d.parquet", b"PAR1", "cannot read d.parquet"),
         ("config.json", b"{", "config.json is not valid JSON"),
     ],

@@ -26,8 +26,8 @@ def not_covered(
         notes += probed.not_covered
         if asked.stand_in:
             notes.append(
-                f"{question.model}'s own code: a stand-in ran ({asked.stand_in.ran}). Probing it "
-                "with --model FOLDER --trust-remote-code is not available yet."
+                f"{question.model}'s own code: a stand-in ran ({asked.stand_in.ran}). To probe it, "
+                "give --model FOLDER --trust-remote-code --run."
             )
         if not probed.fixture.get("reference"):
             notes.append("An independent reference: logits were compared with the library's own.")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from hf_compat.model.catalog import Catalog
+from hf_compat.model.catalog import OWN_PREFIX, Catalog
 from hf_compat.model.checklist import Check, revisions
 from hf_compat.model.evidence import Device, Observation, Run, Stack
 
@@ -45,7 +45,9 @@ def measurements(catalog: Catalog, runs: Iterable[Run], device: Device) -> dict[
 
 
 def _declared(catalog: Catalog, check: Check) -> bool:
-    return check.probe in catalog.probes and (not check.model or check.model in catalog.models)
+    model = check.model
+    known_model = not model or model in catalog.models or model.startswith(OWN_PREFIX)
+    return check.probe in catalog.probes and known_model
 
 
 def _add(measured: Measured, check: Check, observation: Observation) -> None:

@@ -25,17 +25,20 @@ def checks_of(catalog: Catalog, question: Question) -> list[Check]:
     return [*checks, *(other for check in checks for other in workarounds(catalog, check))]
 
 
-def resolve(known: Knowledge, question: Question) -> Resolution:
-    catalog, model = known.catalog, question.model
-    answer = Resolution(
+def unanswered(question: Question) -> Resolution:
+    return Resolution(
         verdict="untested",
-        model=model,
+        model=question.model,
         variant=question.variant,
         tasks=question.tasks,
         framework=question.framework,
         python=question.python,
         platform=question.platform,
     )
+
+
+def resolve(known: Knowledge, question: Question) -> Resolution:
+    catalog, model, answer = known.catalog, question.model, unanswered(question)
     if gaps := tasks_without_probes(catalog, question):
         return replace(answer, notes=(gaps,), not_covered=(gaps,))
 

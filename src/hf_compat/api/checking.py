@@ -13,11 +13,12 @@ from hf_compat.advisor.checking.judging import Judge, Judgement
 from hf_compat.advisor.checking.upgrading import upgraded
 from hf_compat.api.options import File, Folder, Progress, open_library, several, silent
 from hf_compat.api.reading import read_versions, starting_target
+from hf_compat.api.subjects import identify
 from hf_compat.inputs import project
 from hf_compat.inputs.questions import parse_holds, parse_question
 from hf_compat.library import Library
 from hf_compat.model.answers import Checked, Question
-from hf_compat.model.errors import UnresolvableError, UsageError
+from hf_compat.model.errors import UnprobeableError, UnresolvableError, UsageError
 from hf_compat.model.evidence import Device
 from hf_compat.model.setups import Setup
 
@@ -31,7 +32,7 @@ def check(
     requirements: File | Iterable[File] = (),
     *,
     env: File | None = None,
-    model: str = "llama",
+    model: Folder = "llama",
     tasks: str | Iterable[str] = (),
     variant: str | None = None,
     framework: str | None = None,
@@ -44,6 +45,7 @@ def check(
     allow_untested: bool = False,
     run: bool = False,
     script: File | None = None,
+    trust_remote_code: bool = False,
     progress: Progress = silent,
     device: Device = "cpu",
     results: Folder | None = None,
@@ -71,11 +73,26 @@ def check(
     if upgrades:
         setup, interpreter = upgraded(library.knowledge(()), setup, upgrades), None
 
-    question = _question(library, setup, model, several(tasks), variant, framework)
+    subject = identify(library, os.fspath(model), variant, run, trust_remote_code)
+    question = _question(library, setup, subject.model, several(tasks), subject.variant, framework)
+    subject = subject.for_tasks(library, question.tasks)
     ignored = {name.strip() for each in several(ignore) for name in each.split(",")}
     own_script = None if script is None else Path(script).absolute()
-    checker = _Checker(library, question, bool(several(tasks)), ignored, run, own_script, progress)
-    judgement = checker.settle(setup, interpreter)
+    checker = _Checker(
+        library,
+        question,
+        bool(several(tasks)),
+        ignored,
+        run and not subject.obstacle,
+        own_script,
+        progress,
+    )
+    try:
+        judgement = checker.settle(setup, interpreter)
+    except UnprobeableError as error:
+        subject, judgement = subject.hindered(str(error)), checker.judge.judge(setup)
+    if subject.obstacle:
+        judgement, before = judgement.withheld(subject.obstacle), None
     fix = checker.fix(judgement, [*kept, *upgrades])
     comparison = None
     if before:
@@ -84,7 +101,8 @@ def check(
         comparison = report.compared(checker.judge.known, old, judgement)
     known = checker.judge.known
     offered = fixing.as_fix(known, setup, fix) if fix else None
-    return report.report(known, judgement, offered, comparison, ignored, allow_untested)
+    answer = report.report(known, judgement, offered, comparison, ignored, allow_untested)
+    return replace(answer, model=subject.label, notes=(*subject.notes, *answer.notes))
 
 
 def _question(

@@ -1,26 +1,25 @@
 """`resolve`: the best verified stack, from stored results or from a search."""
 
-import time
+import os
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from hf_compat.advisor.resolve import checks_of
+from hf_compat.advisor.resolve import checks_of, tasks_without_probes, unanswered
 from hf_compat.advisor.resolve import resolve as resolve_question
 from hf_compat.api.options import File, Folder, Progress, open_library, several, silent
 from hf_compat.api.reading import read_files, starting_target
+from hf_compat.api.subjects import identify
 from hf_compat.inputs.questions import parse_question
-from hf_compat.library import Library
-from hf_compat.model.answers import Question, Resolution
-from hf_compat.model.checklist import applies
-from hf_compat.model.errors import ToolError, UsageError
+from hf_compat.model.answers import Resolution
+from hf_compat.model.errors import UnprobeableError, UsageError
 from hf_compat.model.evidence import Device
 
 DEFAULT_BUDGET = 600.0
 
 
 def resolve(
-    model: str = "llama",
+    model: Folder = "llama",
     tasks: str | Iterable[str] = "lora",
     *,
     holds: str | Iterable[str] = (),
@@ -30,6 +29,7 @@ def resolve(
     python: str | None = None,
     platform: str | None = None,
     run: bool = False,
+    trust_remote_code: bool = False,
     budget: float = DEFAULT_BUDGET,
     progress: Progress = silent,
     device: Device = "cpu",
@@ -46,59 +46,34 @@ def resolve(
         names = {each.name for each in tracked if not each.only_constrains}
         held += [f"{each.name}{each.public_versions}" for each in tracked if each.name in names]
         python = listing.target.python if listing.target.python_is_stated else None
+    subject = identify(library, os.fspath(model), variant, run, trust_remote_code)
     question = parse_question(
         library.catalog,
         library.locked_packages,
-        model=model,
+        model=subject.model,
         tasks=several(tasks),
-        variant=variant,
+        variant=subject.variant,
         framework=framework,
         holds=held,
         python=python,
         platform=platform,
     )
-    answer = _answer(library, question)
-    covered = (
-        applies(library.catalog, question.model, e, question.framework) for e in question.tasks
-    )
-    if run and answer.verdict == "untested" and not answer.pins and all(covered):
-        return _search(library, question, time.monotonic() + budget, progress)
-    return answer
+    subject = subject.for_tasks(library, question.tasks)
+    answer = resolve_question(library.knowledge(checks_of(library.catalog, question)), question)
+    is_open = answer.verdict == "untested" and not answer.pins
+    can_run = not (subject.obstacle or tasks_without_probes(library.catalog, question))
+    if run and can_run and (is_open or (subject.is_own and answer.pins)):
+        from hf_compat.lab.searching import (
+            Search,
+        )  # its imports would triple a plain resolve's time
 
-
-def _answer(library: Library, question: Question) -> Resolution:
-    return resolve_question(library.knowledge(checks_of(library.catalog, question)), question)
-
-
-def _search(library: Library, question: Question, end: float, progress: Progress) -> Resolution:
-    """Each failure may make a breakage, which then rules out the stacks like it."""
-    from hf_compat.inputs.host import current_platform
-    from hf_compat.lab.plans.seeking import proposals
-    from hf_compat.lab.sweep import Sweep, Visit
-
-    if question.platform != current_platform():
-        raise UsageError(f"--run needs a {question.platform} machine.")
-    tried: list[dict[str, str]] = []
-    visits: list[Visit] = []
-    answer = _answer(library, question)
-    while answer.verdict == "untested" and not answer.pins and time.monotonic() < end:
-        known = library.knowledge(checks_of(library.catalog, question))
-        spec = next((each for each in proposals(known, question) if each.pins not in tried), None)
-        if spec is None:
-            break
-        tried.append(spec.pins)
-        axes = (e for e in spec.pins if library.catalog.packages[e].role != "support")
-        progress(f"Trying {', '.join(f'{name} {spec.pins[name]}' for name in axes)}")
-        Sweep(known, library.own_store, end).run({"": spec}, 1, visits.append)
-        for visit in visits[len(tried) - 1 :]:
-            progress(visit.problem or ", ".join(f"{n} {e}" for e, n in visit.outcomes.items()))
-            if visit.problem and not visit.unresolvable and not any(e.outcomes for e in visits):
-                raise ToolError(visit.problem)
-        library = library.reopened()
-        answer = _answer(library, question)
-    if answer.verdict != "untested" or answer.pins:
-        return answer
-    why = "its --budget was spent" if time.monotonic() >= end else "it had no more ideas"
-    return replace(
-        answer, notes=(f"The search tried {len(tried)} stacks, until {why}.", *answer.notes)
-    )
+        search = Search(library, question, budget, progress)
+        is_vision = library.catalog.models[question.model].kind == "vision"
+        similar = "llava" if is_vision else "llama"
+        try:
+            answer = search.climb(similar, subject.saved_by) if subject.is_own else search.seek()
+        except UnprobeableError as error:
+            subject = subject.hindered(str(error))
+    if subject.obstacle:
+        return replace(unanswered(question), model=subject.label, notes=(subject.obstacle,))
+    return replace(answer, model=subject.label, notes=(*subject.notes, *answer.notes))

@@ -25,6 +25,7 @@ def resolve(options: Namespace) -> int:
         holds=options.holds,
         requirements=options.requirements,
         run=options.run,
+        trust_remote_code=options.trust_remote_code,
         budget=options.budget,
         progress=tell,
         variant=options.variant,

@@ -36,6 +36,7 @@ def check(options: Namespace) -> int:
         ignore=[*options.ignore, *several(settings.ignore)],
         allow_untested=options.allow_untested or settings.allow_untested,
         run=options.run,
+        trust_remote_code=options.trust_remote_code,
         script=options.script,
         progress=tell,
         device=options.device,

@@ -78,7 +78,8 @@ def _files(add: Add, help: str) -> None:
 
 
 def _question(add: Add, tasks: str, python: str) -> None:
-    add("--model", help="a family or a Hub id (default: llama)")
+    add("--model", help="a family, a Hub id or a checkpoint's folder (default: llama)")
+    add("--trust-remote-code", action="store_true", help="let --run execute the model's own code")
     _repeatable(add, "--task", help=f"repeat it if several must hold (default: {tasks})")
     add("--variant", help="one revision of the model's code (default: all)")
     add("--framework", help="llamafactory or xtuner")

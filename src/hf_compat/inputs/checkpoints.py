@@ -47,6 +47,12 @@ def open_checkpoint(typed: str) -> Checkpoint:
     )
 
 
+def files_to_copy(checkpoint: Checkpoint) -> list[str]:
+    """For a probe. Generation settings, such as a repetition penalty, would spoil its sums."""
+    left_out = ("generation_config.json", "adapter_config.json")
+    return sorted(e for e in checkpoint.names if is_small(e) and e not in left_out and e[0] != ".")
+
+
 def read_json(path: Path) -> dict[str, Any]:
     text = read_text(str(path), LARGEST_SMALL_FILE)
     if text.startswith("version https://git-lfs"):
@@ -63,11 +69,11 @@ def read_json(path: Path) -> dict[str, Any]:
 def _download(repository: str, revision: str | None) -> tuple[Path, str, set[str]]:
     """huggingface_hub brings the user's token, cache, mirror and offline setting."""
     import huggingface_hub as hub  # slow to import, and most checkpoints are folders
-    from huggingface_hub import errors
+    from huggingface_hub import constants, errors
 
     subject = f"there is no folder {repository}, and the Hub"
     try:
-        if hub.constants.HF_HUB_OFFLINE:
+        if constants.HF_HUB_OFFLINE:
             folder = Path(hub.hf_hub_download(repository, "config.json", revision=revision)).parent
             return folder, folder.name, {path.name for path in folder.iterdir()}
         found = hub.model_info(repository, revision=revision, timeout=30)
@@ -90,7 +96,7 @@ def _download(repository: str, revision: str | None) -> tuple[Path, str, set[str
         raise ToolError(f"{subject} refused or failed to serve it (HTTP {status}).") from error
     except Exception as error:  # each release of the client raises its HTTP library's own classes
         reason = (
-            "HF_HUB_OFFLINE is set, and it is not cached" if hub.constants.HF_HUB_OFFLINE else error
+            "HF_HUB_OFFLINE is set, and it is not cached" if constants.HF_HUB_OFFLINE else error
         )
         raise ToolError(f"{subject} cannot be reached: {reason}") from error
     if not paths:

@@ -115,4 +115,5 @@ def _traceback(text: str, position: int) -> tuple[str, bool]:
     *earlier, last = _START.split(before)
     # rich wraps a long path over the lines of its box.
     last = re.sub(r"(?<=\S) ?│\n[^│\n]*│ (?=\S)", "", last)
-    return last, bool(earlier) and "│" not in last and "frames" not in last
+    is_whole = bool(earlier) and "│" not in last and "frames" not in last
+    return re.sub(r" │\n[^│\n]*│ ", " ", re.sub(r" {2,}", " ", last)).replace("  ", " "), is_whole

@@ -14,6 +14,7 @@ from hf_compat.lab import assets, outcomes
 from hf_compat.lab.processes import Ending, Launcher
 from hf_compat.model.catalog import Catalog
 from hf_compat.model.checklist import Check, revisions, too_old_rules
+from hf_compat.model.errors import UnprobeableError
 from hf_compat.model.evidence import Device, Observation, Runner
 from hf_compat.store import locations
 
@@ -60,6 +61,8 @@ def _observe(catalog: Catalog, launcher: Launcher, check: Check, runner: Runner)
     if ending is None or outcomes.judge(ending, too_old, launcher.device)[0] == "error":
         runner, ending = "fresh", fresh()
     outcome, error = outcomes.judge(ending, too_old, launcher.device)
+    if error.startswith("CannotShrink: "):
+        raise UnprobeableError(outcomes.signature(outcomes.scrub(error, {})).partition(": ")[2])
     if outcome == "error":
         first, ending = ending, fresh()
         outcome, error = outcomes.judge(ending, too_old, launcher.device)

@@ -53,6 +53,7 @@ class Probe(Declared, frozen=True):
 
 class Variant(Declared, frozen=True):
     summary: str
+    code_sha256: str = ""
     fixture: dict[str, Any] = {}
 
 
@@ -78,6 +79,11 @@ class Model(Declared, frozen=True):
     stand_in: StandIn | None = None
     fixture: dict[str, Any] = {}
     variants: dict[str, Variant] = {}
+
+
+# Results for a user's checkpoint are stored under this prefix and a hash of its files.
+OWN_PREFIX = "own-"
+OWN_MODEL = Model("a checkpoint of your own", 1, fixture={"config": {"model_type": ""}})
 
 
 class Task(Declared, frozen=True):
@@ -153,6 +159,10 @@ class Catalog(Struct, frozen=True):
     @property
     def task_ids(self) -> list[str]:
         return [name for name, task in self.tasks.items() if not task.part]
+
+    def model(self, model_id: str) -> Model:
+        """Stored results may name a user's checkpoint that this question is not about."""
+        return self.models.get(model_id, OWN_MODEL)
 
     def model_id(self, name: str) -> str:
         """A Hub id must match a pattern whole: one that only starts alike may be another model."""

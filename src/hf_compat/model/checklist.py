@@ -100,13 +100,13 @@ def _with_includes(catalog: Catalog, task_id: str) -> Iterator[Task]:
 
 def needs(catalog: Catalog, check: Check) -> set[str]:
     """The packages without which the check cannot run."""
-    model_needs = catalog.models[check.model].needs if check.model else ()
+    model_needs = catalog.model(check.model).needs if check.model else ()
     return {*catalog.probes[check.probe].needs, *model_needs}
 
 
 def revisions(catalog: Catalog, check: Check) -> tuple[int, int]:
     """The probe's and the fixture's. A result counts only while both are current."""
-    fixture = catalog.models[check.model].revision if check.model else 0
+    fixture = catalog.model(check.model).revision if check.model else 0
     return catalog.probes[check.probe].revision, fixture
 
 
@@ -125,10 +125,10 @@ def too_old_rules(catalog: Catalog, check: Check) -> dict[str, TooOld]:
     if rule := catalog.probes[check.probe].too_old:
         rules[check.probe] = rule
     if check.model:
-        model = catalog.models[check.model]
+        model = catalog.model(check.model)
         name = model.fixture["config"]["model_type"]
         unknown = (
-            f"model type `{name}` but Transformers does not recognize",
+            f"{name}` but Transformers does not recognize",
             f"KeyError: '{name}'",
         )
         rules[check.model] = TooOld("transformers", (*unknown, *model.too_old))

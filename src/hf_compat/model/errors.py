@@ -19,3 +19,7 @@ class ToolError(CompatError):
 
 class UnresolvableError(CompatError):
     """A stack's declared bounds conflict."""
+
+
+class UnprobeableError(CompatError):
+    """A user's model cannot be shrunk or run by the probes. That says nothing of any stack."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 _FRAME = re.compile(
     r"""([^\s"'“”`│|>]{1,400}\.(?:py|pyx|pxi))"""
-    r"""(?:["”']?, line \d+, in |:\d+,? in | in )([\w<>.*]{1,100})"""
+    r"""(?:["”']?, line \d+, in |:\d+,? ?in ?| in )([\w<>.*]{1,100})"""
 )
 _INSTALLED = re.compile(r"(?:site|dist)-packages/([^/]+)/")
 

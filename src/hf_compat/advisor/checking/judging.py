@@ -1,5 +1,6 @@
 """The verdict on a user's own versions. docs/checking.md gives the rules."""
 
+import dataclasses
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -34,10 +35,17 @@ class Judgement:
     variants: dict[str, Verdict] = field(default_factory=dict)
     predated: list[Fault] = field(default_factory=list)
     from_script: list[Finding] = field(default_factory=list)
+    obstacle: str = ""
 
     @property
     def findings(self) -> list[Finding]:
         return [*(each.finding for each in self.faults), *self.conflicts, *self.from_script]
+
+    def withheld(self, obstacle: str) -> "Judgement":
+        """For a model that cannot be probed, of which nothing can be said."""
+        return dataclasses.replace(
+            self, verdict="untested", faults=[], conflicts=[], chosen=None, obstacle=obstacle
+        )
 
     def add_script(self, seen: Observation, ignored: Collection[str]) -> None:
         """The user's own smoke test is one more required probe."""

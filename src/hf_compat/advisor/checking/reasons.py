@@ -20,7 +20,7 @@ def reasons(known: Knowledge, judgement: Judgement) -> Iterator[str]:
         return
     if judgement.verdict != "untested" or judgement.chosen:
         return
-    if gap := scope.gap(known.catalog, judgement.question):
+    if gap := judgement.obstacle or scope.gap(known.catalog, judgement.question):
         yield gap
         return
     for doubt in dict.fromkeys(judgement.doubts.values()):
