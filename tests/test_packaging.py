@@ -10,7 +10,7 @@ from support import LINUX, ROOT, compat
 from uv import find_uv_bin
 
 QUESTION = ["resolve", "--model=internlm2", "--task=lora", f"--platform={LINUX}"]
-LAYERS = ["model", "store", "advisor", "library", "inputs", "lab", "api", "cli"]
+LAYERS = ["model", "store", "advisor", "library", "inputs", "lab", "api", "site", "service", "cli"]
 
 
 def run(*command, cwd=None):

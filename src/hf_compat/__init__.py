@@ -1,6 +1,13 @@
 """Which versions of the fine-tuning libraries work together, from runs that really happened."""
 
-from hf_compat.api.browsing import explain, list_breakages, list_models, list_stacks, list_tasks
+from hf_compat.api.browsing import (
+    explain,
+    list_breakages,
+    list_models,
+    list_stacks,
+    list_tasks,
+    table,
+)
 from hf_compat.api.checking import check
 from hf_compat.api.diagnosing import diagnose
 from hf_compat.api.preflighting import preflight
@@ -24,4 +31,5 @@ __all__ = [
     "list_tasks",
     "preflight",
     "resolve",
+    "table",
 ]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -30,13 +31,14 @@ _STACK = msgpack.Decoder(tuple[Stack, dict[str, str]])
 
 class _Index(Struct):
     packages: frozenset[str]
+    newest: date | None
     stacks: dict[str, Raw]
     columns: list[tuple[Check, Raw]]
 
 
 class Library:
     def __init__(self, stores: Sequence[Path], device: Device) -> None:
-        self._stores, self._device = stores, device
+        self.stores, self._device = stores, device
         with_releases = dict.fromkeys([locations.SHIPPED_RESULTS, *stores])
         self._key = cache.fingerprint(
             [
@@ -52,10 +54,10 @@ class Library:
     @property
     def own_store(self) -> Path:
         """Where new runs go."""
-        return self._stores[-1]
+        return self.stores[-1]
 
     def reopened(self) -> "Library":
-        library = Library(self._stores, self._device)
+        library = Library(self.stores, self._device)
         library.catalog = self.catalog
         return library
 
@@ -66,6 +68,10 @@ class Library:
     def models(self) -> set[str]:
         """Those that have results."""
         return {check.model for check, _ in self._index.columns}
+
+    @property
+    def newest_evidence(self) -> date | None:
+        return self._index.newest
 
     @property
     def locked_packages(self) -> frozenset[str]:
@@ -97,17 +103,23 @@ class Library:
         return self._remembered("index", _Index, self._build_index)
 
     def _remembered(self, what: str, kind: type[T], work_out: Callable[[], T]) -> T:
-        name = repr((what, self._device, [store.absolute() for store in self._stores]))
+        name = repr((what, self._device, [store.absolute() for store in self.stores]))
         return cache.remembered(name, self._key, kind, work_out)
 
     def _build_index(self) -> _Index:
-        stacks = measurements(self.catalog, read_runs(self._stores), self._device).values()
+        stacks = measurements(self.catalog, read_runs(self.stores), self._device).values()
         columns = defaultdict(list)
         for measured in stacks:
             for check, result in measured.results.items():
                 columns[check].append((measured.id, result, check in measured.flaky))
+        # A user's own runs have no name, and do not bring the matrix up to date.
+        newest = [
+            (e.stack.name, max(one.time for one in e.results.values()).date()) for e in stacks
+        ]
+        days, planned = [day for _, day in newest], [day for name, day in newest if name]
         return _Index(
             frozenset().union(*(each.versions for each in stacks)),
+            max(planned or days, default=None),
             {each.id: Raw(msgpack.encode((each.stack, each.versions))) for each in stacks},
             [(check, Raw(msgpack.encode(rows))) for check, rows in sorted(columns.items())],
         )

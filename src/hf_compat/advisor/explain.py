@@ -37,10 +37,10 @@ def explain(known: Knowledge, name: str) -> Explanation:
     for error in sorted(errors - {""}):
         explainers[failure_id(error)] = partial(_failure, known, error)
     for breakage in known.breakages:
-        explainers[breakage.id] = partial(_breakage, known, breakage)
+        explainers[breakage.id] = partial(explain_breakage, known, breakage)
     for measured in known.stacks.values():
         for spelling in filter(None, (measured.id, measured.stack.name)):
-            explainers[spelling] = partial(_stack, known, measured)
+            explainers[spelling] = partial(explain_stack, known, measured)
     for ids, explainer in (
         (catalog.probes, _probe),
         (catalog.pitfalls, _pitfall),
@@ -74,7 +74,7 @@ def _sightings(
     )
 
 
-def _stack(known: Knowledge, measured: Measured) -> Explanation:
+def explain_stack(known: Knowledge, measured: Measured) -> Explanation:
     stack = measured.stack
     facts = {"platform": stack.platform, "overrides": " ".join(stack.overrides)}
     facts["repeat"] = f"compat audit --stack {measured.id}"
@@ -89,7 +89,7 @@ def _failure(known: Knowledge, error: str) -> Explanation:
     return Explanation(failure_id(error), "failure", error, _filled(facts), seen)
 
 
-def _breakage(known: Knowledge, breakage: Breakage) -> Explanation:
+def explain_breakage(known: Knowledge, breakage: Breakage) -> Explanation:
     seen = _sightings(known, breakage.is_shown_by, [known.stacks[each] for each in breakage.stacks])
     models = {check.model for check in breakage.checks}
     run = "; ".join(f"{name} {', '.join(each)}" for name, each in breakage.releases_run.items())

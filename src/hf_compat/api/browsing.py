@@ -1,10 +1,14 @@
 """Listings, and the evidence behind an id."""
 
+from collections.abc import Iterable
+
 from hf_compat.advisor import browse
 from hf_compat.advisor.explain import explain as explain_id
-from hf_compat.api.options import Folder, open_library
-from hf_compat.model.answers import Explanation, ModelItem, StackItem, TaskItem
+from hf_compat.advisor.overview import table as overview
+from hf_compat.api.options import Folder, open_library, several
+from hf_compat.model.answers import Explanation, ModelItem, StackItem, TableRow, TaskItem
 from hf_compat.model.breakages import Breakage
+from hf_compat.model.errors import UsageError
 from hf_compat.model.evidence import Device
 from hf_compat.store.matrix import load_catalog
 
@@ -23,6 +27,17 @@ def list_stacks(*, device: Device = "cpu", results: Folder | None = None) -> lis
 
 def list_breakages(*, device: Device = "cpu", results: Folder | None = None) -> list[Breakage]:
     return open_library(results, device).knowledge(()).breakages
+
+
+def table(
+    tasks: str | Iterable[str] = (), *, device: Device = "cpu", results: Folder | None = None
+) -> list[TableRow]:
+    """The best stack for each model and each of the tasks, by default all that load a model."""
+    known = open_library(results, device).knowledge()
+    names = [known.catalog.task_id(name) for each in several(tasks) for name in each.split(",")]
+    if plain := [each for each in names if not known.catalog.tasks[each].kinds]:
+        raise UsageError(f"{plain[0]} loads no model, so it has no column. Ask compat resolve.")
+    return [overview.row(each) for each in overview.answers(known, list(dict.fromkeys(names)))]
 
 
 def explain(name: str, *, device: Device = "cpu", results: Folder | None = None) -> Explanation:

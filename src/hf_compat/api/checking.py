@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from hf_compat.advisor.checking import fixing, report, scope
 from hf_compat.advisor.checking.judging import Judge, Judgement
 from hf_compat.advisor.checking.upgrading import upgraded
-from hf_compat.api.options import File, Folder, Progress, open_library, several, silent
-from hf_compat.api.reading import read_versions, starting_target
+from hf_compat.api.options import File, Folder, Progress, open_library, several, silent, staleness
+from hf_compat.api.reading import read_given_text, read_versions, starting_target
 from hf_compat.api.subjects import identify
 from hf_compat.inputs import project
 from hf_compat.inputs.questions import parse_holds, parse_question
@@ -32,6 +32,7 @@ def check(
     requirements: File | Iterable[File] = (),
     *,
     env: File | None = None,
+    text: str | None = None,
     model: Folder = "llama",
     tasks: str | Iterable[str] = (),
     variant: str | None = None,
@@ -46,11 +47,12 @@ def check(
     run: bool = False,
     script: File | None = None,
     trust_remote_code: bool = False,
+    sealed: bool = False,
     progress: Progress = silent,
     device: Device = "cpu",
     results: Folder | None = None,
 ) -> Checked:
-    """With neither `requirements` nor `env`, it finds the project's lock or environment."""
+    """With no `requirements`, `env` or `text`, it finds the project's lock or environment."""
     if script is not None and not (run and os.path.isfile(script)):
         raise UsageError(f"there is no script {script}." if run else "--script needs --run.")
     library = open_library(results, device, run)
@@ -58,13 +60,17 @@ def check(
     upgrades = parse_holds(several(upgrade), catalog, locked, "--upgrade")
     kept = parse_holds(several(keep), catalog, locked, "--keep").keys()
     files, environment = several(requirements), None if env is None else os.fspath(env)
-    if not files and environment is None:
+    if text is not None and (files or environment):
+        raise UsageError("give only one of requirements, env and text.")
+    if not files and environment is None and text is None:
         files, environment = project.default_input()
     if baseline == "-" and "-" in files:
         raise UsageError("only one input can come from stdin.")
-    setup, interpreter = read_versions(
-        library, files, environment, starting_target(python, platform)
-    )
+    target = starting_target(python, platform)
+    if text is None:
+        setup, interpreter = read_versions(library, files, environment, target)
+    else:
+        setup, interpreter = read_given_text(library, text, target, sealed), None
     before = setup if upgrades else None
     if baseline is not None:
         # The old file keeps a Python that it states, unless --python overrules both.
@@ -73,7 +79,7 @@ def check(
     if upgrades:
         setup, interpreter = upgraded(library.knowledge(()), setup, upgrades), None
 
-    subject = identify(library, os.fspath(model), variant, run, trust_remote_code)
+    subject = identify(library, os.fspath(model), variant, run, trust_remote_code, sealed)
     question = _question(library, setup, subject.model, several(tasks), subject.variant, framework)
     subject = subject.for_tasks(library, question.tasks)
     ignored = {name.strip() for each in several(ignore) for name in each.split(",")}
@@ -102,7 +108,12 @@ def check(
     known = checker.judge.known
     offered = fixing.as_fix(known, setup, fix) if fix else None
     answer = report.report(known, judgement, offered, comparison, ignored, allow_untested)
-    return replace(answer, model=subject.label, notes=(*subject.notes, *answer.notes))
+    return replace(
+        answer,
+        model=subject.label,
+        notes=(*subject.notes, *answer.notes),
+        staleness=staleness(library),
+    )
 
 
 def _question(

@@ -4,10 +4,12 @@ import io
 import os
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from hf_compat.advisor.checking import fixing, scope
 from hf_compat.advisor.checking.faults import Fault
 from hf_compat.advisor.checking.judging import Judge
-from hf_compat.api.options import File, Folder, open_library
+from hf_compat.api.options import File, Folder, open_library, staleness
 from hf_compat.api.reading import given_versions
 from hf_compat.inputs.text import STDIN
 from hf_compat.library import Library
@@ -44,13 +46,14 @@ def diagnose(
     else:
         raised = logs.exceptions_in_file(os.fspath(file), matcher.may_match)
     candidates = matcher.candidates(raised)
-    return diagnosis(
+    answer = diagnosis(
         library.catalog,
         candidates,
         matcher.too_common,
         setup,
         lambda breakage: _fix(library, setup, breakage) if setup else None,
     )
+    return replace(answer, staleness=staleness(library))
 
 
 def _fix(library: Library, setup: Setup, breakage: Breakage) -> Fix | None:

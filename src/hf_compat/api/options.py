@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from datetime import date
 from pathlib import Path
 from typing import get_args
 
@@ -13,6 +14,7 @@ from hf_compat.store import locations
 File = str | os.PathLike[str]
 Folder = File
 Progress = Callable[[str], None]
+FRESH_DAYS = 30
 
 
 def several(values: File | Iterable[File]) -> list[str]:
@@ -29,9 +31,20 @@ def open_library(results: Folder | None, device: Device, for_a_run: bool = False
         raise UsageError(f"unknown device {device!r}. Choose from: {', '.join(get_args(Device))}.")
     if for_a_run and os.name != "posix":
         raise ToolError("probes need Linux or macOS; on Windows, use WSL.")
-    if results is None:
-        return Library([locations.SHIPPED_RESULTS, locations.user_results()], device)
-    store = Path(results).expanduser()
-    if not (for_a_run or (store / "runs").is_dir()):
-        raise UsageError(f"{store} is not a results store: it has no runs folder.")
-    return Library([store], device)
+    stores = stores_for(results)
+    if results is not None and not (for_a_run or (stores[0] / "runs").is_dir()):
+        raise UsageError(f"{stores[0]} is not a results store: it has no runs folder.")
+    return Library(stores, device)
+
+
+def stores_for(results: Folder | None) -> list[Path]:
+    return locations.default_stores() if results is None else [Path(results).expanduser()]
+
+
+def staleness(library: Library) -> str:
+    newest = library.newest_evidence
+    if newest is None or (days := (date.today() - newest).days) <= FRESH_DAYS:
+        return ""
+    return (
+        f"The newest evidence is {days} days old ({newest}). Upgrade compat, or run compat update."
+    )

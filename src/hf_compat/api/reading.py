@@ -11,7 +11,7 @@ from hf_compat.inputs import setups
 from hf_compat.inputs.host import active_python, current_platform
 from hf_compat.inputs.listings import any_file
 from hf_compat.inputs.questions import parse_platform, parse_python
-from hf_compat.inputs.text import STDIN
+from hf_compat.inputs.text import STDIN, read_text, with_plain_line_ends
 from hf_compat.library import Library
 from hf_compat.model.errors import ToolError, UnresolvableError, UsageError
 from hf_compat.model.setups import Listing, Setup, Target
@@ -28,12 +28,23 @@ def starting_target(python: str | None, platform: str | None) -> Target:
     )
 
 
+def _wanted(library: Library) -> set[str]:
+    return {*library.catalog.packages, *setups.SIGNS_OF_A_WHOLE_LIST}
+
+
+def read_given_text(library: Library, text: str, target: Target, sealed: bool) -> Setup:
+    """Sealed, it includes no file, and resolves no range: that may run a package's build."""
+    text = with_plain_line_ends(text.removeprefix("\ufeff"))
+    listing = any_file.read(text, STDIN, target, _wanted(library), may_include=not sealed)
+    return _as_setup(library, listing, sealed)
+
+
 def read_files(library: Library, files: Sequence[str], target: Target) -> Listing:
     if files.count(STDIN) > 1:
         raise UsageError("only one input can come from stdin.")
-    wanted, listings = {*library.catalog.packages, *setups.SIGNS_OF_A_WHOLE_LIST}, []
+    listings = []
     for name in files:
-        listings.append(any_file.read(name, target, wanted))
+        listings.append(any_file.read(read_text(name), name, target, _wanted(library)))
         target = listings[-1].target
     return setups.joined(listings)
 
@@ -52,10 +63,22 @@ def read_versions(
 
         python = installed.interpreter(env)
         listing = installed.read(python, target)
+    return _as_setup(library, listing, sealed=False), python
+
+
+def _as_setup(library: Library, listing: Listing, sealed: bool) -> Setup:
     catalog = library.catalog
     setup, is_open = setups.as_listed(listing, catalog, Timeline(library.releases, catalog.plans))
-    asks = any(not (each.only_constrains or each.from_source) for each in listing.entries)
-    return _completed(library, listing, setup) if is_open and asks else setup, python
+    asked = [each for each in listing.entries if not (each.only_constrains or each.from_source)]
+    if not (is_open and asked):
+        return setup
+    if not sealed:
+        return _completed(library, listing, setup)
+    if ranged := next((each for each in asked if each.name in setup.unversioned), None):
+        raise UsageError(
+            f"{ranged.place}: {ranged.name} is not pinned. Only the command resolves ranges."
+        )
+    return setup
 
 
 def given_versions(

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from hf_compat.advisor.resolve import checks_of, tasks_without_probes, unanswered
 from hf_compat.advisor.resolve import resolve as resolve_question
-from hf_compat.api.options import File, Folder, Progress, open_library, several, silent
+from hf_compat.api.options import File, Folder, Progress, open_library, several, silent, staleness
 from hf_compat.api.reading import read_files, starting_target
 from hf_compat.api.subjects import identify
 from hf_compat.inputs.questions import parse_question
@@ -31,6 +31,7 @@ def resolve(
     run: bool = False,
     trust_remote_code: bool = False,
     budget: float = DEFAULT_BUDGET,
+    sealed: bool = False,
     progress: Progress = silent,
     device: Device = "cpu",
     results: Folder | None = None,
@@ -46,7 +47,7 @@ def resolve(
         names = {each.name for each in tracked if not each.only_constrains}
         held += [f"{each.name}{each.public_versions}" for each in tracked if each.name in names]
         python = listing.target.python if listing.target.python_is_stated else None
-    subject = identify(library, os.fspath(model), variant, run, trust_remote_code)
+    subject = identify(library, os.fspath(model), variant, run, trust_remote_code, sealed)
     question = parse_question(
         library.catalog,
         library.locked_packages,
@@ -76,4 +77,9 @@ def resolve(
             subject = subject.hindered(str(error))
     if subject.obstacle:
         return replace(unanswered(question), model=subject.label, notes=(subject.obstacle,))
-    return replace(answer, model=subject.label, notes=(*subject.notes, *answer.notes))
+    return replace(
+        answer,
+        model=subject.label,
+        notes=(*subject.notes, *answer.notes),
+        staleness=staleness(library),
+    )

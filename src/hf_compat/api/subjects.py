@@ -40,9 +40,11 @@ class Subject(Struct, frozen=True):
 
 
 def identify(
-    library: Library, typed: str, variant: str | None, run: bool, trusted: bool
+    library: Library, typed: str, variant: str | None, run: bool, trusted: bool, sealed: bool
 ) -> Subject:
     """A checkpoint that will be probed, or has been, is added to the library's catalog."""
+    if sealed:
+        return _family_only(library, typed, variant)
     is_path = "/" in typed or os.sep in typed
     is_folder = os.path.isdir(os.path.expanduser(typed))
     try:
@@ -61,7 +63,13 @@ def identify(
             raise
         if run:
             raise type(error)(f"{error} For its family's answer, give --model {family}.") from error
-    return Subject(family, variant, family, (_borrowed(typed, family),))
+    return _family_only(library, typed, variant)
+
+
+def _family_only(library: Library, typed: str, variant: str | None) -> Subject:
+    """Looks at no folder and asks no Hub."""
+    family = library.catalog.model_id(typed)
+    return Subject(family, variant, family, (_borrowed(typed, family),) * ("/" in typed))
 
 
 def _borrowed(typed: str, family: str) -> str:

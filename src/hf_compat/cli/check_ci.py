@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from hf_compat.cli import check_text, text
 from hf_compat.cli.layout import printable
+from hf_compat.cli.markup import code, part, plain
 from hf_compat.model.answers import Checked
 from hf_compat.model.setups import Place
 from hf_compat.model.versions import in_words
@@ -94,45 +95,28 @@ def sarif(answer: Checked) -> str:
     )
 
 
-def _code(value: str) -> str:
-    """A code span, in which nothing becomes a link, a mention or HTML."""
-    flat = " ".join(printable(value).split())
-    fence = "`" * (max(map(len, re.findall("`+", flat)), default=0) + 1)
-    return f"{fence} {flat} {fence}" if "`" in flat else f"`{flat}`"
-
-
-def _plain(value: str) -> str:
-    flat = " ".join(printable(value).split())
-    return re.sub(r"[\\`*_\[\]<>&|~#!$]|(?<=www)\.|:(?=//)", r"\\\g<0>", flat).replace(
-        "@", "@\u200b"
-    )
-
-
 def markdown(answer: Checked) -> str:
-    def part(title: str, items: list[str]) -> list[str]:
-        return [f"**{title}**", "\n".join(f"- {each}" for each in items)] if items else []
-
     blocks = [
-        f"### compat: {_plain(text.heading(answer))}",
-        f"{_code(answer.source)}: {_plain(in_words(answer.versions))}",
+        f"### compat: {plain(text.heading(answer))}",
+        f"{code(answer.source)}: {plain(in_words(answer.versions))}",
     ]
-    blocks += [_plain(check_text.comparison(answer.baseline))] if answer.baseline else []
+    blocks += [plain(check_text.comparison(answer.baseline))] if answer.baseline else []
     for title, found in check_text.grouped(answer).items():
         blocks += part(
             title,
             [
-                f"{_code(e.error)}  \n  {_plain(f'{e.summary}. ' * bool(e.summary))} "
-                f"{e.basis}: {_plain(e.where)} ({_code(e.id)})"
+                f"{code(e.error)}  \n  {plain(f'{e.summary}. ' * bool(e.summary))} "
+                f"{e.basis}: {plain(e.where)} ({code(e.id)})"
                 for e in found
             ],
         )
     if fix := answer.fix:
-        lines = [_plain(check_text.fix_in_words(fix)), *map(_code, filter(None, [fix.install]))]
+        lines = [plain(check_text.fix_in_words(fix)), *map(code, filter(None, [fix.install]))]
         blocks += part("Fix", lines)
-    blocks += part("Set", list(map(_code, text.exports(answer))))
-    blocks += part("Notes", list(map(_plain, answer.notes)))
-    blocks += part("Advice", [f"{_code(e.id)}: {_plain(e.text)}" for e in answer.advice])
-    blocks += part("Warnings", [f"{_code(e.id)}: {_plain(e.text)}" for e in answer.warnings])
-    blocks += part("Evidence", list(map(_plain, check_text.evidence(answer))))
-    blocks += part("Not covered", list(map(_plain, answer.not_covered)))
+    blocks += part("Set", list(map(code, text.exports(answer))))
+    blocks += part("Notes", list(map(plain, text.notes(answer))))
+    blocks += part("Advice", [f"{code(e.id)}: {plain(e.text)}" for e in answer.advice])
+    blocks += part("Warnings", [f"{code(e.id)}: {plain(e.text)}" for e in answer.warnings])
+    blocks += part("Evidence", list(map(plain, check_text.evidence(answer))))
+    blocks += part("Not covered", list(map(plain, answer.not_covered)))
     return "\n\n".join(blocks) + "\n"

@@ -61,7 +61,7 @@ def render(answer: Checked) -> str:
         *section("Fix", [fix_in_words(fix)] if fix else []),
         *section("", [fix.install] if fix else [], wrap=False),
         *section("Set", text.exports(answer), wrap=False),
-        *section("Note", answer.notes),
+        *section("Note", text.notes(answer)),
         *section("Advice", (f"{each.id}: {each.text}" for each in answer.advice)),
         *section("Warnings", layout.warnings(answer.warnings)),
         *section("Evidence", evidence(answer)),

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections import Counter
 
 import hf_compat
-from hf_compat.cli import formats
+from hf_compat.cli import formats, text
 from hf_compat.cli.layout import section, short
 from hf_compat.cli.output import emit, tell
 from hf_compat.inputs.text import STDIN
@@ -31,7 +31,7 @@ def diagnose(options: Namespace) -> int:
 
 def _render(answer: Diagnosis) -> str:
     if not answer.matches:
-        return "\n".join(["no match", "", *section("Note", answer.notes)]) + "\n"
+        return "\n".join(["no match", "", *section("Note", text.notes(answer))]) + "\n"
     causes = Counter(each.error for each in answer.matches)
     blocks = ["\n".join(_match(each, causes[each.error] > 1)) for each in answer.matches]
     if shared := max(causes.values()) - 1:

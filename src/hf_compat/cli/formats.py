@@ -5,13 +5,11 @@ from collections.abc import Iterable
 import msgspec
 
 from hf_compat.cli import text
-from hf_compat.model.answers import Resolution
-
-SCHEMA = 1
+from hf_compat.model.answers import Resolution, as_document
 
 
 def as_json(document: object) -> str:
-    content = msgspec.json.encode({"schema": SCHEMA, **msgspec.to_builtins(document)})
+    content = msgspec.json.encode(as_document(document))
     return msgspec.json.format(content).decode() + "\n"
 
 
@@ -27,7 +25,7 @@ def constraints(answer: Resolution) -> str:
 
 
 def _pip_file(answer: Resolution, pins: Iterable[str], footer: list[str]) -> str:
-    header = [f"compat: {text.heading(answer)}; stack {answer.stack}", *answer.notes]
+    header = [f"compat: {text.heading(answer)}; stack {answer.stack}", *text.notes(answer)]
     if answer.overrides:
         header.append(
             f"{' and '.join(answer.overrides)} goes past a declared bound, which pip refuses: "

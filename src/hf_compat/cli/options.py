@@ -2,7 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any, get_args
@@ -27,12 +27,12 @@ def parser() -> ArgumentParser:
         title="commands", dest="command", required=True, metavar="COMMAND"
     )
 
-    def command(name: str, summary: str, handler: str, formats: Iterable[str] = ()) -> Add:
+    def command(name: str, summary: str, handler: str, formats: Sequence[str] = ()) -> Add:
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         sub.set_defaults(handler=_imported_late(handler))
         add = sub.add_argument_group("common options").add_argument
         if formats:
-            add("--format", type=str.lower, choices=formats, default="text")
+            add("--format", type=str.lower, choices=formats, default=formats[0])
             add("-o", "--output", type=Path, metavar="FILE", help="write to FILE")
         add("--device", type=str.lower, choices=get_args(Device), default="cpu")
         add("--results", type=Path, metavar="DIR", help="use this store alone")
@@ -54,6 +54,7 @@ def parser() -> ArgumentParser:
     _audit(command("audit", "repeat a sample of a sweep in fresh processes", "running.audit"))
     add = command("merge", "add other stores' results to yours", "merging.merge")
     add("sources", nargs="+", type=Path, metavar="DIR", help="stores to copy from")
+    _publishing(command)
     return top
 
 
@@ -146,3 +147,19 @@ def _audit(add: Add) -> None:
     add("--stacks", type=values.positive, default=5, metavar="N", help="how many (default: 5)")
     add("--checks", type=values.positive, default=10, metavar="N", help="on each (default: 10)")
     add("--seed", type=int, help="makes the sample repeatable")
+
+
+def _publishing(command: Callable[..., Add]) -> None:
+    summary, formats = "the best stack for each model and task", ("markdown", "csv", "json")
+    add = command("table", summary, "publishing.table", formats)
+    _repeatable(add, "--task", help="a column; repeatable (default: all)")
+    add("--into", type=Path, metavar="FILE", help="replace the marked table in a Markdown file")
+    add = command("report", "what broke and was mended", "publishing.report", ("markdown", "json"))
+    add("--baseline", type=Path, required=True, metavar="DIR", help="the store as it was before")
+    add = command("site", "write the static site", "publishing.site")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="where to write it")
+    add = command("serve", "serve the site and the JSON routes", "publishing.serve")
+    add("--host", default="127.0.0.1", help="default: 127.0.0.1")
+    add("--port", type=values.port, default=8000, help="default: 8000; 0 takes any that is free")
+    add = command("update", "fetch a published matrix", "publishing.update")
+    add("--from", dest="source", required=True, metavar="URL_OR_DIR", help="a site, or a store")

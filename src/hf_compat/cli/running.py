@@ -5,11 +5,11 @@ import sys
 import time
 from argparse import Namespace
 from collections import Counter
-from pathlib import Path
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from hf_compat.api.options import stores_for
 from hf_compat.cli.text import table
 from hf_compat.lab import audit as auditing
 from hf_compat.lab.plans import schedule
@@ -18,14 +18,6 @@ from hf_compat.lab.plans.searches import SEARCHES, rounds
 from hf_compat.lab.sweep import Sweep, Visit
 from hf_compat.library import Library
 from hf_compat.model.errors import UsageError
-from hf_compat.store import locations
-
-
-def _stores(options: Namespace) -> list[Path]:
-    """The stores to read. New results go to the last."""
-    if options.results:
-        return [options.results.expanduser()]
-    return [locations.SHIPPED_RESULTS, locations.user_results()]
 
 
 def _counts(outcomes: Counter[str]) -> str:
@@ -33,7 +25,7 @@ def _counts(outcomes: Counter[str]) -> str:
 
 
 def sweep(options: Namespace) -> int:
-    stores = _stores(options)
+    stores = stores_for(options.results)
     library = Library(stores, options.device)
     specs = schedule.all_stacks(library.catalog, library.releases)
     names = schedule.plan_names(specs, options.plan + ["narrow"] * bool(options.narrow), SEARCHES)
@@ -86,7 +78,7 @@ def _summarise(visits: list[Visit], planned: int) -> int:
 
 
 def audit(options: Namespace) -> int:
-    stores = _stores(options)
+    stores = stores_for(options.results)
     known = Library(stores, options.device).knowledge()
     catalog, stacks = known.catalog, known.stacks
     repeated = disagreed = unsettled = 0

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from hf_compat.cli.layout import findings, section, short, warnings
 from hf_compat.model.answers import (
     Checked,
+    Diagnosis,
     Explanation,
     ModelItem,
     Resolution,
@@ -28,6 +29,10 @@ def heading(answer: Resolution | Checked) -> str:
     return f"{verdict}: {model}, {tasks}{under}, on Python {answer.python} ({answer.platform})"
 
 
+def notes(answer: Resolution | Checked | Diagnosis) -> list[str]:
+    return [each for each in (*answer.notes, answer.staleness) if each]
+
+
 def exports(answer: Resolution | Checked) -> list[str]:
     return [f"export {name}={shlex.quote(value)}" for name, value in answer.env.items()]
 
@@ -39,7 +44,7 @@ def resolution(answer: Resolution) -> str:
     lines = [
         heading(answer),
         "",
-        *section("Note", answer.notes),
+        *section("Note", notes(answer)),
         *section("Pins", [in_words(answer.pins)]),
         *section("Install", commands, wrap=False),
         *section("Why not newer", [newer.text] if newer else []),

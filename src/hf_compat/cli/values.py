@@ -29,3 +29,9 @@ def shard(text: str) -> tuple[int, int]:
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, such as 2/5")
     return int(found[1]), int(found[2])
+
+
+def port(text: str) -> int:
+    if not (re.fullmatch(r"[0-9]{1,5}", text) and int(text) < 2**16):
+        raise ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)

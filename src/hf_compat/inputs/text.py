@@ -30,5 +30,8 @@ def read_text(name: str, limit: int = LARGEST_FILE) -> str:
         content = file.read(limit + 1)
     if len(content) > limit:
         raise UsageError(f"{label(name)} is larger than the limit of {limit >> 20} MB.")
-    text = content.decode(json.detect_encoding(content), errors="replace")
+    return with_plain_line_ends(content.decode(json.detect_encoding(content), errors="replace"))
+
+
+def with_plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")

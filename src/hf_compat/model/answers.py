@@ -1,11 +1,12 @@
 """Questions and their answers. The answers' field names are the JSON keys, which only ever grow."""
 
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, to_builtins
 from packaging.specifiers import SpecifierSet
 
+from hf_compat.model.breakages import Breakage
 from hf_compat.model.catalog import Remedy
 from hf_compat.model.evidence import Device, Observation, Outcome
 from hf_compat.model.setups import Place
@@ -13,6 +14,10 @@ from hf_compat.model.setups import Place
 Verdict = Literal["verified", "broken", "untested"]
 Basis = Literal["observed", "inferred", "declared"]
 EXIT_CODES: dict[Verdict, int] = {"verified": 0, "broken": 1, "untested": 3}
+
+
+def as_document(answer: object) -> dict[str, Any]:
+    return {"schema": 1, **to_builtins(answer)}
 
 
 class Question(Struct, frozen=True):
@@ -88,6 +93,7 @@ class Resolution(Struct, frozen=True, kw_only=True):
     first_working: dict[str, str] = {}
     evidence: tuple[EvidenceRow, ...] = ()
     not_covered: tuple[str, ...] = ()
+    staleness: str = ""  # a sentence, if the evidence is old
 
 
 class Change(Struct, frozen=True):
@@ -133,6 +139,7 @@ class Checked(Struct, frozen=True, kw_only=True):
     advice: tuple[Advice, ...]
     evidence: tuple[EvidenceRow, ...]
     not_covered: tuple[str, ...]
+    staleness: str = ""
 
 
 class Match(Struct, frozen=True, kw_only=True):
@@ -155,6 +162,7 @@ class Diagnosis(Struct, frozen=True):
     matches: tuple[Match, ...]
     ruled_out: tuple[str, ...]
     notes: tuple[str, ...]
+    staleness: str = ""
 
 
 class FileFinding(Struct, frozen=True):
@@ -171,6 +179,38 @@ class Preflight(Struct, frozen=True):
     checkpoint: str
     rows: int | None
     notes: tuple[str, ...]
+
+
+class TableRow(Struct, frozen=True):
+    model: str
+    task: str
+    verdict: Verdict
+    python: str
+    stack: str | None
+    pins: dict[str, str]
+
+    @property
+    def headline(self) -> str:
+        return self.pins["transformers"] if self.verdict == "verified" else self.verdict
+
+
+class Mending(Struct, frozen=True):
+    id: str
+    error: str
+    package: str
+    version: str
+
+
+class Moved(Struct, frozen=True):
+    old: TableRow = field(name="from")
+    new: TableRow = field(name="to")
+
+
+class Changes(Struct, frozen=True):
+    new_stacks: int
+    broke: tuple[Breakage, ...]
+    mended: tuple[Mending, ...]
+    moved: tuple[Moved, ...]
 
 
 class ModelItem(Struct, frozen=True):

@@ -1,10 +1,11 @@
 """Every breakage, hazard and pitfall, with the errors that it was seen to raise."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import Struct
 
-from hf_compat.advisor.diagnosing.signatures import Signature, signatures
+from hf_compat.advisor.diagnosing.signatures import Signature, signatures, words_of
 from hf_compat.advisor.exits import Exits, nearest_exits
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.measurements import Measured
@@ -19,6 +20,7 @@ class Cause(Struct, frozen=True):
     stacks: tuple[str, ...]
     breakage: Breakage | None = None  # None for a pitfall
     exits: dict[str, Exits] = {}
+    errors: tuple[str, ...] = ()  # a pitfall's, the commonest first
 
 
 def causes(known: Knowledge) -> list[Cause]:
@@ -36,7 +38,13 @@ def _of_breakage(known: Knowledge, breakage: Breakage) -> Cause:
 def _of_pitfall(known: Knowledge, name: str, pitfall: Pitfall) -> Cause:
     seen = {each.id: list(_triggered(known, pitfall, each)) for each in known.stacks.values()}
     found = signatures((one for each in seen.values() for one in each), ())
-    return Cause(name, found, tuple(stack for stack, each in seen.items() if each))
+    errors = Counter(
+        one.error for each in seen.values() for one in each if "<work>" not in one.error
+    )
+    wordings = {" ".join(words_of(error)[:12]): error for error, _ in errors.most_common()[::-1]}
+    commonest = tuple(sorted(wordings.values(), key=lambda error: (-errors[error], error)))
+    stacks = tuple(stack for stack, each in seen.items() if each)
+    return Cause(name, found, stacks, errors=commonest)
 
 
 def _triggered(known: Knowledge, pitfall: Pitfall, measured: Measured) -> Iterator[Observation]:

@@ -14,7 +14,8 @@ from hf_compat.model.errors import UnprobeableError
 # By import name. No other package is ever installed on a checkpoint's say-so.
 _INSTALLABLE = {
     **{name: name for name in ("einops", "sentencepiece", "tiktoken", "scipy", "timm")},
-    "PIL": "pillow", "google": "protobuf",
+    "PIL": "pillow",
+    "google": "protobuf",
     "transformers_stream_generator": "transformers-stream-generator",
 }
 _ALWAYS_THERE = ("packaging", "regex", "requests", "tqdm", "typing_extensions", "yaml", "jinja2")

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from hf_compat.inputs.listings import locks, pasted, pyproject, requirements
-from hf_compat.inputs.text import label, read_text
+from hf_compat.inputs.text import label
 from hf_compat.model.errors import UsageError
 from hf_compat.model.setups import Listing, Target
 
@@ -17,9 +17,11 @@ _CONDA_SPEC = re.compile(r"^[\w.-]+=\d[\w.+]*=\S+$", re.M)
 _PIN = re.compile(r"^[ \t]*[\w.\[\],-]+ *[=<>~]=", re.M)
 
 
-def read(name: str, target: Target, wanted: Container[str]) -> Listing:
+def read(
+    text: str, name: str, target: Target, wanted: Container[str], may_include: bool = True
+) -> Listing:
     """`wanted` are the packages that matter where an input also lists other things."""
-    text, shown = read_text(name), label(name)
+    shown = label(name)
     file = PurePath(name).name.lower()
     if file.endswith(".toml") or file in ("uv.lock", "poetry.lock") or _TOML_TABLE.search(text):
         return _toml(text, shown, target)
@@ -30,13 +32,13 @@ def read(name: str, target: Target, wanted: Container[str]) -> Listing:
         from hf_compat.inputs.listings import conda  # YAML's import would slow every other input
 
         if as_yaml:
-            return conda.environment(text, name, target, wanted)
+            return conda.environment(text, name, target, wanted, may_include)
         return conda.from_specs(requirements.logical_lines(text), name, target, wanted)
     if pasted.REPORT_LINE.search(text):
         return pasted.report(text, shown, target, wanted)
     if pasted.TABLE_ROW.search(text) and not _PIN.search(text):
         return pasted.table(text, shown, target, wanted)
-    return requirements.read(text, name, target)
+    return requirements.read(text, name, target, may_include)
 
 
 def parse_toml(text: str, name: str) -> dict[str, Any]:

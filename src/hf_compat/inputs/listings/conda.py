@@ -16,7 +16,9 @@ from hf_compat.model.setups import Entry, Listing, Place, Target
 _SPEC = re.compile(r"(?:\S+::)?([\w.-]+)\s*(.*)", re.S)
 
 
-def environment(text: str, name: str, target: Target, wanted: Container[str]) -> Listing:
+def environment(
+    text: str, name: str, target: Target, wanted: Container[str], may_include: bool
+) -> Listing:
     """conda also installs compilers and C libraries, so only its `wanted` packages count."""
     try:
         root = yaml.compose(text, yaml.SafeLoader)  # nodes, which know their lines
@@ -27,7 +29,7 @@ def environment(text: str, name: str, target: Target, wanted: Container[str]) ->
     items = _items(root, "dependencies")
     listing = from_specs(_lines(items), name, target, wanted)
     pip = _lines([each for item in items for each in _items(item, "pip")])
-    with_pip = requirements.from_lines(pip, name, listing.target)
+    with_pip = requirements.from_lines(pip, name, listing.target, may_include)
     later = {each.name for each in with_pip.entries}  # pip runs last, and replaces conda's
     kept = [each for each in listing.entries if each.name not in later]
     return replace(with_pip, entries=(*kept, *with_pip.entries))

@@ -33,13 +33,14 @@ _LINE_OPTIONS = re.compile(
 _DEEPEST = 20
 
 
-def read(text: str, name: str, target: Target) -> Listing:
+def read(text: str, name: str, target: Target, may_include: bool) -> Listing:
     stated = _STATED_PYTHON.search(text[:2000])
-    return from_lines(logical_lines(text), name, target.stating(stated[1] if stated else None))
+    target = target.stating(stated[1] if stated else None)
+    return from_lines(logical_lines(text), name, target, may_include)
 
 
-def from_lines(lines: Lines, name: str, target: Target) -> Listing:
-    reader = _Reader(target)
+def from_lines(lines: Lines, name: str, target: Target, may_include: bool) -> Listing:
+    reader = _Reader(target, may_include)
     entries = tuple(reader.entries(lines, name, False, 0))
     return Listing(label(name), "requirements", target, entries, tuple(sorted(reader.notes)))
 
@@ -59,8 +60,8 @@ def logical_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 class _Reader:
-    def __init__(self, target: Target) -> None:
-        self.target, self.notes = target, set[str]()
+    def __init__(self, target: Target, may_include: bool) -> None:
+        self.target, self.may_include, self.notes = target, may_include, set[str]()
         self._opened: set[tuple[str, bool]] = set()
         self._room = LARGEST_FILE
 
@@ -92,6 +93,8 @@ class _Reader:
         return requirement_entries(text, place, self.target)
 
     def _lines_of(self, path: str, typed: str, constrains: bool, depth: int) -> Lines:
+        if not self.may_include:
+            raise UsageError("no other file is read here; put its lines in instead")
         if "://" in typed:
             raise UsageError("files at a URL are not fetched; download it first")
         if depth == _DEEPEST:

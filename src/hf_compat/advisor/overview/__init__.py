@@ -1,0 +1,1 @@
+"""The whole matrix at a glance, for publishing."""
