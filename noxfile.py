@@ -51,6 +51,13 @@ def pip_tools(session: nox.Session) -> None:
 
 
 @nox.session(venv_backend="none")
+def readme(session: nox.Session) -> None:
+    """Bring the README's table up to date with results/."""
+    options = ("--task=lora,sft,dpo,grpo,deepspeed", "--results=results", "--into=README.md")
+    session.run(sys.executable, "-m", "hf_compat", "table", *options, env={"PYTHONPATH": "src"})
+
+
+@nox.session(venv_backend="none")
 def tests(session: nox.Session) -> None:
     """Run the tests."""
     session.run(sys.executable, "-m", "pytest", *session.posargs)

@@ -1,11 +1,13 @@
 from argparse import ArgumentParser
 
-from benchmarks import accuracy, answering, coverage, sweeping
+from benchmarks import accuracy, answering, coverage, reading, serving, sweeping
 
 PARTS = {
     "coverage": coverage.measure,
     "accuracy": accuracy.measure,
     "answering": answering.measure,
+    "reading": reading.measure,
+    "serving": serving.measure,
     "sweeping": sweeping.measure,
 }
 

@@ -1,7 +1,8 @@
 """Grids of releases: a model's tasks by transformers, and each coupled pair against each other."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from hf_compat.advisor.assessment import assess
@@ -59,7 +60,14 @@ def model_grid(known: Knowledge, model: str) -> Grid:
                 cells.append(Cell("mixed", failures[0][0], "", failures[0][1].error))
             else:
                 cells.append(Cell("untested"))
-    return Grid(tasks, rows)
+    return Grid(tasks, dict(_folded(rows)))
+
+
+def _folded(rows: dict[str, list[Cell]]) -> Iterator[tuple[str, list[Cell]]]:
+    """Neighbours that were never run, and say the same, share a row."""
+    for cells, alike in groupby(rows, rows.__getitem__):
+        newest, *older = alike
+        yield f"{older[-1]} to {newest}" if older else newest, cells
 
 
 def pair_grid(known: Knowledge, pair: Pair) -> Grid:
