@@ -26,9 +26,8 @@ def test_choose_with_the_keyboard_copy_and_share(site, page):
     page.goto((site / "index.html").as_uri())
     page.get_by_label("Model", exact=False).first.focus()
     page.keyboard.type("internlm2")
-    page.keyboard.press("Tab")
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
+    for key in ("Tab", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
     expect(page.get_by_role("button")).to_have_text("Copied")
     install = hf_compat.resolve("internlm2", python="3.11", platform=LINUX).install
     assert page.evaluate("navigator.clipboard.readText()") == install
