@@ -59,3 +59,10 @@ def test_shards_hold_each_stack_once(count):
     assert sorted(name for part in parts for name in part) == sorted(planned)
     if count >= len(CATALOG.plans.torch):
         assert all(len({spec.pins["torch"] for spec in part.values()}) <= 1 for part in parts)
+
+
+def test_every_planned_stack_that_will_get_torch_names_it():
+    """Left to the installer, each day brings another torch, and another 5 GB."""
+    for name, spec in all_stacks(CATALOG, RELEASES).items():
+        if {"deepspeed", "accelerate", "peft", "trl", "bitsandbytes"} & {*spec.pins, *spec.requires}:
+            assert "torch" in spec.pins, name
