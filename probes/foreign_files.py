@@ -38,7 +38,9 @@ def adapter_with_newer_keys(case: Case) -> None:
     from peft import LoraConfig, PeftModel, get_peft_model
 
     checkpoint = Checkpoint(case)
-    config = LoraConfig(r=2, target_modules=["q_proj"], task_type="CAUSAL_LM")
+    config = LoraConfig(
+        r=2, lora_alpha=8, lora_dropout=0.0, target_modules=["q_proj"], task_type="CAUSAL_LM"
+    )
     get_peft_model(checkpoint.load(), config).save_pretrained("adapter")
     path = Path("adapter/adapter_config.json")
     newer = {"eva_config": None, "exclude_modules": None, "lora_bias": False}

@@ -21,7 +21,9 @@ def lora(case: Case) -> None:
     targets = case.fixture.get("lora_targets", ["q_proj", "v_proj"])
     if "own" in case.fixture:
         targets = own.lora_targets(checkpoint.built)
-    config = LoraConfig(r=4, lora_alpha=8, target_modules=targets, task_type="CAUSAL_LM")
+    config = LoraConfig(
+        r=4, lora_alpha=8, lora_dropout=0.0, target_modules=targets, task_type="CAUSAL_LM"
+    )
     model = get_peft_model(checkpoint.load(), config)
 
     changed = fit(case, model)

@@ -13,7 +13,7 @@ from .fixtures.checkpoints import Checkpoint, write_json
 
 
 def _adapter_only_folder(checkpoint: Checkpoint) -> Path:
-    config = LoraConfig(r=2, target_modules=["q_proj"])
+    config = LoraConfig(r=2, lora_alpha=8, lora_dropout=0.0, target_modules=["q_proj"])
     get_peft_model(checkpoint.load(), config).save_pretrained("adapter")
     return Path("adapter").absolute()
 

@@ -13,6 +13,19 @@ def accepted(function: Any, **options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name in parameters}
 
 
+def cpu_option(wanted: bool) -> dict[str, Any]:
+    return accepted(transformers.TrainingArguments, use_cpu=wanted) or {"no_cuda": wanted}
+
+
+def configured_state_option() -> dict[str, Any]:
+    """Asks Trainer to keep the process group that exists, where it has a way to be asked."""
+    from transformers import trainer_pt_utils
+
+    config_class = getattr(trainer_pt_utils, "AcceleratorConfig", None)
+    option = config_class and accepted(config_class, use_configured_state=True)
+    return {"accelerator_config": option} if option else {}
+
+
 def image_text_class(config: Any) -> Any:
     """The Auto class was renamed, and a few releases list a new model under neither name."""
     for name in ("AutoModelForImageTextToText", "AutoModelForVision2Seq"):

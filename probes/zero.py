@@ -15,7 +15,7 @@ from .case import Case, expect
 from .checks import flat, weights_of
 from .fixtures.checkpoints import Checkpoint
 from .fixtures.runs import ROWS, labelled, plain_sgd
-from .spelling import accepted
+from .spelling import configured_state_option
 
 
 def _join_ranks(case: Case, rank: int) -> None:
@@ -57,7 +57,7 @@ def _train(case: Case, stage: int) -> None:
     # use_cpu=True would silently swap DeepSpeed for plain DDP on older stacks.
     arguments = TrainingArguments(
         **plain_sgd(case, batch=1, accumulation=2, use_cpu=False, deepspeed=config),
-        **accepted(TrainingArguments, accelerator_config={"use_configured_state": True}),
+        **configured_state_option(),
     )
     model = checkpoint.auto.from_pretrained(str(checkpoint.folder), **checkpoint.remote)
     trainer = Trainer(model=model, args=arguments, train_dataset=labelled(ROWS[:4]))

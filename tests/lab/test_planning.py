@@ -64,5 +64,8 @@ def test_shards_hold_each_stack_once(count):
 def test_every_planned_stack_that_will_get_torch_names_it():
     """Left to the installer, each day brings another torch, and another 5 GB."""
     for name, spec in all_stacks(CATALOG, RELEASES).items():
-        if {"deepspeed", "accelerate", "peft", "trl", "bitsandbytes"} & {*spec.pins, *spec.requires}:
+        if {"deepspeed", "accelerate", "peft", "trl", "bitsandbytes"} & {
+            *spec.pins,
+            *spec.requires,
+        }:
             assert "torch" in spec.pins, name

@@ -114,7 +114,7 @@ class _Learner:
         def moves_with_a_culprit(name: str) -> bool:
             leader = self.catalog.packages[name].follows
             followers = (self.catalog.packages[each].follows for each in culprits)
-            return leader in kept or name in followers
+            return leader in kept or (name == "torch" and name in followers)
 
         return [name for name in kept if name in culprits or not moves_with_a_culprit(name)]
 

@@ -21,7 +21,10 @@ def suspects(catalog: Catalog, seen: Observation) -> list[str]:
     named = [modules[word] for word in _words(seen.error, seen.traceback) if word in modules]
     needs = catalog.probes[seen.probe].needs
     driven = sorted((name for name in needs if name in catalog.packages), key="torch".__eq__)
-    return list(dict.fromkeys((*named, *driven)))
+    found = dict.fromkeys((*named, *driven))
+    # Only torch pins its followers. A loose follower's version stands in badly for its leader's.
+    loose = {name for name in found if catalog.packages[name].follows in found.keys() - {"torch"}}
+    return sorted(found, key=loose.__contains__)
 
 
 @cache
