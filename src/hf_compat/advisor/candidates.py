@@ -43,7 +43,7 @@ def best(
 ) -> Assessment | None:
     packages = needed_packages(known, listed)
 
-    def merit(each: Assessment) -> tuple[bool, bool, bool, int, list[Version], int, str]:
+    def merit(each: Assessment) -> tuple[bool, bool, bool, int, list[Version], int, int, str]:
         measured, stack = each.measured, each.measured.stack
         return (
             stack.platform == question.platform,
@@ -51,6 +51,7 @@ def best(
             stack.python == question.python,
             -weight(known, cautions(known, listed, measured)),
             [parse_version(measured.versions.get(name, "0")) for name in packages],
+            -len(known.tracked(measured, "axis")),
             -len(stack.lock),
             measured.id,
         )
