@@ -86,6 +86,13 @@ def test_a_known_familys_folder_gets_its_answer_marked_as_such(tmp_path):
     assert resolve_json("--model", folder)[1]["variant"] is None
 
 
+def test_an_unprobed_model_is_not_given_other_stacks_failures(tmp_path):
+    code, answer = resolve_json(
+        "--model", folder_with(tmp_path / "m", {**LLAMA, "model_type": "x"})
+    )
+    assert (code, answer["findings"], answer["evidence"]) == (3, [], [])
+
+
 def test_none_of_a_folders_code_runs_without_trust(tmp_path):
     classes = {"AutoConfig": "mine.Config", "AutoModelForCausalLM": "mine.Model"}
     config = {**LLAMA, "model_type": "mine", "auto_map": classes}

@@ -137,6 +137,14 @@ def test_the_fix_moves_something_else_than_what_is_kept(check):
     assert list(check([ran()], forced, keep="tokenizers").fix.changes) == ["transformers"]
 
 
+def test_the_fix_never_escapes_to_a_release_whose_bounds_are_unknown(check):
+    old = {"transformers": "4.26.0", "tokenizers": "0.13.3"}
+    new = {"transformers": "5.27.1", "huggingface_hub": "2.8.0", "tokenizers": "0.23.3"}
+    runs = [ran({"lora": "fail"}, **old), ran({"lora": "fail"}, **new, safetensors="0.8.0")]
+    fix = check(runs, old, keep=["peft", "torch", "accelerate", "numpy"]).fix
+    assert "transformers" not in (fix.changes if fix else {})
+
+
 def test_an_upgrade_reports_what_regresses_is_mended_or_was_broken(check, tmp_path):
     runs = peft_fails_on("0.13.2", "0.15.2")
 

@@ -11,12 +11,14 @@ def passes_outside(known: Knowledge, breakage: Breakage, package: str) -> dict[s
     """Its versions that passed beside the other culprits: 0 if beside the whole range, else 1."""
     rest = [name for name in breakage.ranges if name != package]
     culprits = [name for name in breakage.packages if name != package]
+    stacks = known.stacks.values()
+    # A pass of another check may not have reached the faulty line, so one check speaks for all.
+    read = (check for check in breakage.checks if any(check in each.results for each in stacks))
+    check = next(read, breakage.checks[0])
     found: dict[str, int] = {}
-    for each in known.stacks.values():
+    for each in stacks:
         version = each.versions.get(package)
-        # A pass of another check may not have reached the faulty line.
-        passed = version and each.passed(breakage.checks[0])
-        if version and passed and breakage.covers(each.versions, culprits):
+        if version and each.passed(check) and breakage.covers(each.versions, culprits):
             found[version] = min(found.get(version, 1), not breakage.covers(each.versions, rest))
     held = breakage.ranges[package]
     return {version: int(rank) for version, rank in found.items() if not in_range(version, held)}

@@ -28,6 +28,10 @@ def shortfall(
     breakages = [] if replaced else known.breakages_of(listed.required)
     nearest = _nearest(known, question, listed, assessed)
     fitting = [each for each in assessed if candidates.fits(known, question, each.measured)]
+    if not question.holds:
+        # With nothing held, a stack that never met this model has no bearing on it.
+        own = [check for check in listed.required if check.model] or listed.required
+        fitting = [each for each in fitting if any(check in each.measured.results for check in own)]
     failed = sorted(
         (each for each in fitting if each.failures),
         key=lambda each: (

@@ -86,11 +86,9 @@ class _Search:
         self.found = [each.breakage for each in judgement.faults]
         required, warns = judgement.listed.required, judgement.listed.warns
         self.breakages = [e for e in self.known.breakages_of(required) if e.id not in judge.ignored]
-        self.warnings = [
-            each
-            for each in self.known.breakages_of(warns)
-            if each.kind != "hazard" and not covers(each, setup)
-        ]
+        faults = [each for each in self.known.breakages_of(warns) if each.kind != "hazard"]
+        warned = {check for e in faults if covers(e, setup) for check in e.affected(warns)}
+        self.warnings = [each for each in faults if not warned.issuperset(each.affected(warns))]
         self._ways_out: dict[tuple[str, str], list[_Move]] = {}
 
     def best(self) -> Setup | None:
@@ -131,6 +129,10 @@ class _Search:
             yield plan._replace(cost=plan.cost._replace(steps=steps), finished=True)
             return
         for package, version, guesses in moves:
+            release = self.known.timeline.release(package, version)
+            # Older releases have no stored bounds, so they would seem to fit anything.
+            if release and release.date < self.known.catalog.plans.oldest:
+                continue
             if package not in moved and self.setup.is_certain(package):
                 follows = self.known.catalog.packages[package].follows
                 added = _Cost(
