@@ -31,6 +31,15 @@ def test_the_tasks_libraries_rank_before_torch(ask):
     assert ask(runs).pins["peft"] == "0.15.2"
 
 
+def test_libraries_outside_the_question_are_few_and_then_new(ask):
+    stacks = [
+        stack(trl="0.8.6"),
+        stack(trl="0.15.2", rich="13.9.4", pygments="2.19.1"),
+        stack(trl="0.16.0", deepspeed="0.16.7"),
+    ]
+    assert ask([run_of(each, if_installed=True) for each in stacks]).pins["trl"] == "0.15.2"
+
+
 @pytest.mark.parametrize("outcome", ["fail", "unsupported", "needs-gpu", "error", None])
 def test_only_a_pass_verifies(ask, outcome):
     answer = ask([on("4.48.3", outcomes={"generate": outcome})])

@@ -13,6 +13,8 @@ from hf_compat.model.answers import Question
 from hf_compat.model.checklist import Checklist, needs
 from hf_compat.model.versions import parse_version
 
+_Merit = tuple[bool, bool, bool, int, list[Version], int, list[Version], int, str]
+
 
 def within(measured: Measured, bounds: Mapping[str, SpecifierSet]) -> bool:
     """A bounded package must be present: a pass without it says nothing of a stack with it."""
@@ -43,15 +45,17 @@ def best(
 ) -> Assessment | None:
     packages = needed_packages(known, listed)
 
-    def merit(each: Assessment) -> tuple[bool, bool, bool, int, list[Version], int, int, str]:
+    def merit(each: Assessment) -> _Merit:
         measured, stack = each.measured, each.measured.stack
+        libraries = known.tracked(measured, "axis")
         return (
             stack.platform == question.platform,
             not (each.worked_around or stack.overrides),
             stack.python == question.python,
             -weight(known, cautions(known, listed, measured)),
             [parse_version(measured.versions.get(name, "0")) for name in packages],
-            -len(known.tracked(measured, "axis")),
+            -len(libraries),
+            [parse_version(version) for version in libraries.values()],
             -len(stack.lock),
             measured.id,
         )

@@ -156,13 +156,18 @@ class Site:
         known, measured = self._known, self._known.stacks[name]
         breakages = [each for each in known.breakages if name in each.stacks]
         explained = explain_stack(known, measured)
-        groups: dict[tuple[str, str], list[object]] = {}
+        triggers = {probe for each in known.catalog.pitfalls.values() for probe in each.triggers}
+        groups: dict[tuple[str, str, str], list[object]] = {}
         for each in explained.observations:
-            seen = each.observation
-            groups.setdefault(("flaky" if each.flaky else seen.outcome, seen.error), []).append(
-                seen
-            )
-        ordered = sorted(groups.items(), key=lambda item: item[0][0] == "pass")
+            seen, kind = each.observation, ""
+            if seen.outcome != "pass" and seen.probe in triggers:
+                kind = "pitfall"
+            elif seen.outcome != "pass" and known.catalog.probes[seen.probe].hazard:
+                kind = "hazard"
+            key = (kind, "flaky" if each.flaky else seen.outcome, seen.error)
+            groups.setdefault(key, []).append(seen)
+        # Faults, then passes, then what fails only with some script or file.
+        ordered = sorted(groups.items(), key=lambda item: (item[0][0], item[0][1] == "pass"))
         return self._page("stack.html", "../", stack=explained, groups=ordered, breakages=breakages)
 
     def _archive(self) -> bytes:
