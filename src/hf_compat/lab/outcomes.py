@@ -26,6 +26,7 @@ _WANTS_GPU = re.compile(
 # Raised by a line of the probe itself, these are slips of ours and not a library's answer.
 _PROBE_SLIP = re.compile(
     r"(NameError|UnboundLocalError|SyntaxError|KeyError|IndexError|StopIteration)\b"
+    r"|ModuleNotFoundError: No module named '\w+'"
 )
 _CRASHES = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGFPE}
 LONGEST_ERROR = 400

@@ -61,6 +61,7 @@ class Drift(Declared, frozen=True):
 class Plans(Declared, frozen=True):
     python: str
     requires: tuple[str, ...]
+    narrow_since: date
     oldest: date
     torch: dict[str, dict[str, str]]
     frontiers: Frontiers

@@ -100,16 +100,19 @@ class _Learner:
     def _not_ruled_out(
         self, cluster: Cluster, pointed_at: list[str], others: list[str]
     ) -> list[str]:
-        """The culprits, their rivals, and the suspects that the runs have not varied."""
+        """The culprits, and the packages that may yet turn out to share or take the blame."""
         culprits = cluster.explanations[0]
-        hull = self.space.hull(cluster.failures, pointed_at)
-        rivals = [name for each in cluster.explanations for name in each]
-        unvaried = [name for name, (first, last) in hull.items() if first == last]
+        doubts = [name for each in cluster.explanations for name in each]
         if len(culprits) == 1:
+            hull = self.space.hull(cluster.failures, pointed_at)
+            doubts += [name for name, (first, last) in hull.items() if first == last]
             # A release is blamed alone only once it has failed beside its contemporaries.
             strays = (self._out_of_step(e, *culprits, pointed_at, others) for e in cluster.failures)
-            unvaried = [*unvaried, *sorted(strays, key=len)[0]]
-        kept = list(dict.fromkeys((*culprits, *rivals, *unvaried)))
+            doubts += min(strays, key=len)
+        elif set(culprits) <= set(pointed_at):
+            # Bystanders move with the calendar, so they often fit the failures by chance.
+            doubts = [name for name in doubts if name in pointed_at]
+        kept = list(dict.fromkeys((*culprits, *doubts)))
 
         def moves_with_a_culprit(name: str) -> bool:
             leader = self.catalog.packages[name].follows

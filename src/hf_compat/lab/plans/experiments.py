@@ -168,7 +168,8 @@ class Experiments:
     def _beyond(self, base: Measured, package: str, step: int) -> list[str]:
         """The releases past one end that the other culprits' bounds allow, nearest first."""
         end, plans = parse_version(base.versions[package]), self.timeline.plans
-        oldest = plans.oldest if self.check.model in ("", "llama") else plans.release_day.since
+        anyone = self.check.model in ("", "llama")
+        oldest = plans.narrow_since if anyone else plans.release_day.since
         held = {name: base.versions[name] for name in self._movable}
         return [
             each.version

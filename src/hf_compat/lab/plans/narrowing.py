@@ -23,12 +23,15 @@ class Narrowing:
         by_hand = load_stacks(known.catalog)
         spent = Counter(error for error, _ in self._proposed)
 
-        def urgency(breakage: Breakage) -> tuple[bool, bool, bool, int]:
+        def urgency(breakage: Breakage) -> tuple[bool, bool, bool, bool, int]:
             """Faults that plans met, before those that only other experiments met."""
             names = [known.stacks[each].stack.name for each in breakage.stacks]
             met = sum(3 if name in by_hand else not name.startswith(PREFIX) for name in names)
             anyone = any(check.model in ("", "llama") for check in breakage.checks)
-            return not met, breakage.kind == "hazard", not anyone, -met
+            newest = ((name, breakage.releases_run[name][-1]) for name in breakage.packages)
+            since = known.catalog.plans.narrow_since
+            ancient = any(known.timeline.latest_day([pin]) < since for pin in newest)
+            return ancient, not met, breakage.kind == "hazard", not anyone, -met
 
         specs: Specs = {}
         wanted = (e for e in known.breakages if any(t in f"{e.id} {e.error}" for t in self._only))
