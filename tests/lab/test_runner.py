@@ -71,6 +71,7 @@ def test_the_root_of_a_wrapped_error_is_the_signature(run):
         ("bytearray(1 << 60)", "error"),
         ("raise OSError(28, os.strerror(28))", "error"),
         ("a_slip_in_the_probe", "error"),
+        ("import something_only_the_probe_needs", "error"),
         ("raise RuntimeError('0 active drivers ([]). There should only be one.')", "needs-gpu"),
         ("raise ImportError('no GRPO yet')", "unsupported"),
     ],
