@@ -109,9 +109,13 @@ class _Learner:
             # A release is blamed alone only once it has failed beside its contemporaries.
             strays = (self._out_of_step(e, *culprits, pointed_at, others) for e in cluster.failures)
             doubts += min(strays, key=len)
-        elif set(culprits) <= set(pointed_at):
-            # Bystanders move with the calendar, so they often fit the failures by chance.
-            doubts = [name for name in doubts if name in pointed_at]
+        else:
+            axes = (name for name, each in self.catalog.packages.items() if each.role == "axis")
+            if (likely := {*pointed_at, *axes}).issuperset(culprits):
+                # Bystanders move with the calendar, so they often fit the failures by chance.
+                doubts = [name for name in doubts if name in likely]
+            # Releases of the package that raised it may lack the line, whoever else is to blame.
+            doubts += self.space.hull(cluster.failures, pointed_at[:1])
         kept = list(dict.fromkeys((*culprits, *doubts)))
 
         def moves_with_a_culprit(name: str) -> bool:

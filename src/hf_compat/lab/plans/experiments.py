@@ -1,6 +1,7 @@
 """The next run that would tell most about one breakage: its culprits, its ends, its inside."""
 
 from collections.abc import Iterator, Mapping
+from datetime import date
 from itertools import pairwise, product
 
 from hf_compat.advisor.knowledge import Knowledge
@@ -14,7 +15,7 @@ from hf_compat.model.versions import ABSENT, in_range, parse_version
 
 PREFIX = "narrow-"
 Proposals = Iterator[tuple[str, StackSpec | None]]
-_STEPS_TOWARDS_ANOTHER_FAULT = 3  # where a different error takes over, the exact edge matters less
+_STEPS_TOWARDS_ANOTHER_FAULT = 4  # where a different error takes over, the exact edge matters less
 
 
 class Experiments:
@@ -103,11 +104,15 @@ class Experiments:
             ]
             misses = sum(beyond[index] not in passes for index in stops)
             gap = beyond[: stops[0]] if stops else beyond
-            if gap and (
-                not stops or beyond[stops[0]] in passes or misses < _STEPS_TOWARDS_ANOTHER_FAULT
-            ):
-                version = gap[len(gap) // 2 if stops else -1]
-                yield f"{package}-{version}", self._moved(base, {package: version}, self._movable)
+            halving = bool(stops)
+            if stops and beyond[stops[0]] not in passes and misses >= _STEPS_TOWARDS_ANOTHER_FAULT:
+                continue
+            while gap:
+                index = len(gap) // 2 if halving else len(gap) - 1
+                if spec := self._unmasked(base, {package: gap[index]}):
+                    yield f"{package}-{gap[index]}", spec
+                    break
+                gap = gap[:index]
 
     def _inside(self) -> Proposals:
         """Passing releases are not contiguous, so the widest unrun stretch gets a run."""
@@ -161,6 +166,20 @@ class Experiments:
         for package, version in changes.items():
             yield f"{package}-varied", self._moved(base, {package: version}, self._movable)
 
+    def _unmasked(self, base: Measured, changes: Mapping[str, str]) -> StackSpec | None:
+        """With companions that suit the culprits, so that no other known fault comes first."""
+        pins = {**{name: base.versions[name] for name in self._movable}, **changes}
+        # transformers is the choosiest about its companions.
+        leaders = sorted(pins.items(), key=lambda pin: pin[0] != "transformers")
+        faults = [
+            e for e in self.known.breakages_of([self.check]) if e.error != self.breakage.error
+        ]
+        for day in (*(self.timeline.latest_day([pin]) for pin in leaders), None):
+            spec = self._moved(base, changes, self._movable, day)
+            if spec and not any(each.covers(spec.pins) for each in faults):
+                return spec
+        return None
+
     def _at_the_end(self, package: str, step: int) -> Measured:
         ordered = sorted(self.failed, key=lambda each: parse_version(each.versions[package]))
         return ordered[-1 if step > 0 else 0]
@@ -205,9 +224,13 @@ class Experiments:
         return missing, sum(abs((one - other).days) for one, other in days)
 
     def _moved(
-        self, base: Measured, changes: Mapping[str, str], keep: list[str] | None = None
+        self,
+        base: Measured,
+        changes: Mapping[str, str],
+        keep: list[str] | None = None,
+        day: date | None = None,
     ) -> StackSpec | None:
-        """A lone culprit moves with its contemporaries. Otherwise as little changes as can."""
+        """The rest comes from `day`, or a lone culprit's own day, or changes as little as can."""
         seen = base.results[self.check]
         needed = needs(self.catalog, self.check)
         fixed = {**{name: base.versions[name] for name in keep or ()}, **changes}
@@ -219,6 +242,7 @@ class Experiments:
         }
         if len(self._movable) == 1 and changes.keys() == {*self._movable}:
             day = self.timeline.latest_day(changes.items())
+        if day:
             kept = {*needed, *suspects(self.catalog, seen), "setuptools"}
             wished = of_the_day(self.timeline, (name for name in wished if name in kept), day)
         extras = sorted(needed - wished.keys() - fixed.keys())

@@ -7,10 +7,12 @@ from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.lab.plans.experiments import PREFIX, Experiments
 from hf_compat.lab.plans.schedule import Specs
 from hf_compat.model.breakages import Breakage
+from hf_compat.model.names import failure_id
 from hf_compat.store.matrix import load_stacks
 
 AT_ONCE = 24  # breakages in a round; the most important finish first when time is short
 MOST_EXPERIMENTS = 40  # for one error, in one sweep
+_HANDICAP = 8  # experiments
 
 
 class Narrowing:
@@ -21,17 +23,22 @@ class Narrowing:
 
     def next_round(self, known: Knowledge) -> Specs:
         by_hand = load_stacks(known.catalog)
+        experiments = [
+            each.stack.name for each in known.stacks.values() if each.stack.name.startswith(PREFIX)
+        ]
         spent = Counter(error for error, _ in self._proposed)
 
-        def urgency(breakage: Breakage) -> tuple[bool, bool, bool, bool, int]:
-            """Faults that plans met, before those that only other experiments met."""
+        def urgency(breakage: Breakage) -> tuple[bool, bool, bool, int, int]:
+            """The least explored come first, with a handicap if only experiments met them."""
             names = [known.stacks[each].stack.name for each in breakage.stacks]
             met = sum(3 if name in by_hand else not name.startswith(PREFIX) for name in names)
             anyone = any(check.model in ("", "llama") for check in breakage.checks)
             newest = ((name, breakage.releases_run[name][-1]) for name in breakage.packages)
             since = known.catalog.plans.narrow_since
             ancient = any(known.timeline.latest_day([pin]) < since for pin in newest)
-            return ancient, not met, breakage.kind == "hazard", not anyone, -met
+            error_id = failure_id(breakage.error)
+            explored = sum(error_id in name for name in experiments) + (0 if met else _HANDICAP)
+            return ancient, breakage.kind == "hazard", not anyone, explored, -met
 
         specs: Specs = {}
         wanted = (e for e in known.breakages if any(t in f"{e.id} {e.error}" for t in self._only))
