@@ -78,7 +78,8 @@ class Experiments:
         """Which other tasks does it reach? One stack in its range gets all the everyday checks."""
         plans = self.timeline.plans
         everyday = checklist(self.catalog, "llama", plans.drift.tasks).required
-        if self.check not in everyday:
+        alike = self.check.model in ("", "llama")
+        if not alike or not needs(self.catalog, self.check) <= {*plans.requires}:
             return
         if not any(each.results.keys() >= set(everyday) for each in self.failed):
             base = self.failed[-1]
