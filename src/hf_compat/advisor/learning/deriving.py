@@ -108,7 +108,7 @@ class _Learner:
             doubts += [name for name, (first, last) in hull.items() if first == last]
             # A release is blamed alone only once it has failed beside its contemporaries.
             strays = (self._out_of_step(e, *culprits, pointed_at, others) for e in cluster.failures)
-            doubts += min(strays, key=len)
+            doubts.extend(sorted(strays, key=len)[0])
         else:
             axes = (name for name, each in self.catalog.packages.items() if each.role == "axis")
             if (likely := {*pointed_at, *axes}).issuperset(culprits):
