@@ -3,13 +3,14 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import LINUX, THIS_PYTHON, WHOLE, knowing, pins_file, run_of, save, stack
+from support import LINUX, THIS_PYTHON, WHOLE, knowing, observation, pins_file, run_of, save, stack
 
 import hf_compat
 from hf_compat.advisor.checking import fixing
 from hf_compat.advisor.checking.judging import Judge
 from hf_compat.model.answers import Question
 from hf_compat.model.checklist import Check
+from hf_compat.model.evidence import Run
 from hf_compat.model.setups import Setup, Target
 
 TOUCHED = "transformers torch peft accelerate bitsandbytes"
@@ -201,3 +202,26 @@ def test_only_a_pass_verifies_and_a_fix_never_lands_on_a_known_failure(passed, m
     if judgement.findings and (fixed := fixing.mended(judge, judgement, ())):
         assert passed.get((fixed.versions["peft"], fixed.versions["transformers"]), True)
         assert not judge.judge(fixed).findings
+
+
+def peft_forgets_rich():
+    missing = {"error": "ModuleNotFoundError: No module named 'rich'", "touched": TOUCHED}
+    without = run_of(stack(**WHOLE), outcomes={"lora": None}, touched=TOUCHED)
+    failed = Run(without.stack, (observation(Check("lora", "llama"), "fail", **missing),))
+    return [without, failed, ran(peft="0.15.2")]
+
+
+def test_a_package_that_a_run_missed_is_not_held_against_a_user_who_has_it(check):
+    assert check(peft_forgets_rich()).verdict == "broken"
+    answer = check([], {"rich": "14.0.0"})
+    assert (answer.verdict, answer.findings) == ("untested", ())
+
+
+def test_a_pass_that_owed_itself_to_an_unrequired_package_needs_that_package(check):
+    # No probe looked at fsspec, so this pass would otherwise carry over.
+    runs = [*peft_forgets_rich(), ran(rich="14.0.0", fsspec="2024.12.0")]
+    mine = {"fsspec": "2024.12.0"}
+    assert check(runs, {**mine, "rich": "13.9.4"}).verdict == "verified"
+    answer = check([], mine)
+    assert (answer.verdict, answer.findings[0].where[-12:]) == ("broken", "with no rich")
+    assert (answer.fix.install, answer.fix.verdict) == ("pip install rich==14.0.0", "verified")

@@ -96,7 +96,7 @@ def explain_breakage(known: Knowledge, breakage: Breakage) -> Explanation:
     facts = {
         "range": breakage.extent,
         "culprits": ", ".join(breakage.packages),
-        "not ruled out": ", ".join(e for e in breakage.ranges if e not in breakage.packages),
+        "not ruled out": ", ".join(breakage.unsettled),
         "probes": checks_in_words(breakage.checks),
         "models": "any" if models & {"", ANY_MODEL} else ", ".join(sorted(models)),
         "run": f"{run}. The rest of the range is inferred.",

@@ -43,6 +43,7 @@ def as_listed(listing: Listing, catalog: Catalog, timeline: Timeline) -> tuple[S
     required = {each.name for one in releases for each in listing.target.requirements(one)}
     closed = not (required - names - {"triton", "setuptools"} or unversioned - built)
     whole = closed and (listing.kind == "lock" or names >= SIGNS_OF_A_WHOLE_LIST)
+    lists_untracked = whole or listing.kind == "installed"
     if listing.kind == "requirements" and closed and not whole:
         # With nothing else in the file, no other tracked package can come along.
         told = all(each and each.requires is not None for each in releases)
@@ -65,6 +66,7 @@ def as_listed(listing: Listing, catalog: Catalog, timeline: Timeline) -> tuple[S
         places={name: places[name] for name in tracked if name in places},
         notes=listing.notes,
         refusal=_contradiction(listing.entries, versions, catalog),
+        lists_untracked=lists_untracked,
     )
     return setup, listing.kind == "requirements" and not whole and not setup.refusal
 
@@ -81,7 +83,9 @@ def completed(
         notes.append(
             f"It did not look into {', '.join(unseen[:10])}, which may need other versions."
         )
-    return replace(filled, unknown=filled.unversioned, notes=tuple(notes))
+    return replace(
+        filled, unknown=filled.unversioned, notes=tuple(notes), lists_untracked=not unseen
+    )
 
 
 def _versions(

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from hf_compat.model.checklist import Check
 from hf_compat.model.evidence import Observation
-from hf_compat.model.names import gist
+from hf_compat.model.names import gist, missing_package
 from hf_compat.model.versions import ABSENT, in_range
 
 ANY_MODEL = "*"
@@ -31,6 +31,17 @@ class Breakage(Struct, frozen=True, kw_only=True):
             f"no {name}" if held == ABSENT else f"{name}{held}"
             for name, held in self.ranges.items()
         )
+
+    @property
+    def lacking(self) -> str:
+        """A package that a culprit imports without requiring it, if that is the fault."""
+        name = missing_package(self.error)
+        return name if self.ranges.get(name) == ABSENT and name not in self.packages else ""
+
+    @property
+    def unsettled(self) -> list[str]:
+        """The packages in its ranges that may yet be ruled out."""
+        return [name for name in self.ranges if name not in (*self.packages, self.lacking)]
 
     def covers(self, versions: Mapping[str, str], only: Iterable[str] | None = None) -> bool:
         names = self.ranges if only is None else only

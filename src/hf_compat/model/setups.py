@@ -113,6 +113,7 @@ class Setup(Struct, frozen=True):
     places: dict[str, Place] = {}
     notes: tuple[str, ...] = ()
     refusal: str = ""  # the installer's words, if it found that the requirements conflict
+    lists_untracked: bool = False  # so that one which is not listed is absent
 
     def has(self, package: str) -> bool:
         return package in self.versions or package in self.unversioned

@@ -96,22 +96,23 @@ class Faults:
 
     def _inferred(self, checks: Sequence[Check], seen: set[str]) -> Iterator[Fault]:
         for each in self._breakages:
-            if each.id not in seen and covers(each, self._setup) and (hit := each.affected(checks)):
+            if (
+                each.id not in seen
+                and matching.covers(each, self._setup)
+                and (hit := each.affected(checks))
+            ):
                 yield Fault(each, tuple(hit), "inferred", each.stacks)
 
     def _possible(self, checks: Sequence[Check]) -> Iterator[Breakage]:
         """Breakages whose culprits all fit, where another package differs or is unknown."""
         for each in self._breakages:
-            if each.affected(checks) and not covers(each, self._setup):
+            cured = self._setup.has(each.lacking)
+            if each.affected(checks) and not cured and not matching.covers(each, self._setup):
                 known = [name for name in each.packages if self._setup.is_certain(name)]
                 suspects = known if known != list(each.packages) or len(known) > 1 else each.ranges
                 certain = [name for name in suspects if self._setup.is_certain(name)]
                 if known and each.covers(self._setup.versions, certain):
                     yield each
-
-
-def covers(breakage: Breakage, setup: Setup) -> bool:
-    return breakage.covers(setup.versions) and all(map(setup.is_certain, breakage.ranges))
 
 
 def _wants_setuptools(error: str) -> bool:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hf_compat.advisor.checking import declared
-from hf_compat.advisor.checking.faults import covers
 from hf_compat.advisor.checking.judging import Judge, Judgement
+from hf_compat.advisor.checking.matching import covers
 from hf_compat.advisor.exits import passes_outside
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.model.answers import Change, Fix
@@ -62,17 +62,20 @@ def mended(judge: Judge, judgement: Judgement, keep: Collection[str]) -> Setup |
 
 
 def as_fix(known: Knowledge, before: Setup, after: Judgement) -> Fix:
-    moved = changes(known, before, after.setup)
+    added = sorted(after.setup.versions.keys() - before.versions.keys())
+    moved = changes(known, before, after.setup, added)
     pins = (f"{name}=={each.new}" for name, each in moved.items() if name != "python")
     return Fix(
         moved, after.verdict, f"pip install {shlex.join(pins)}" if moved.keys() - {"python"} else ""
     )
 
 
-def changes(known: Knowledge, before: Setup, after: Setup) -> dict[str, Change]:
+def changes(
+    known: Knowledge, before: Setup, after: Setup, untracked: Sequence[str] = ()
+) -> dict[str, Change]:
     pairs = {
         name: (before.versions.get(name), after.versions.get(name))
-        for name in known.catalog.packages
+        for name in (*known.catalog.packages, *untracked)
     }
     pairs["python"] = (before.target.python, after.target.python)
     return {name: Change(old, new) for name, (old, new) in pairs.items() if old != new}
@@ -122,7 +125,9 @@ class _Search:
             moves = list(self._meeting_a_bound(conflict.packages, setup))
         elif breakage or (breakage := next(entered, None)):
             escaped |= {breakage.id}
-            moves = [move for name in breakage.ranges for move in self._leaving(breakage, name)]
+            names = (*breakage.packages, *breakage.unsettled)
+            moves = [move for name in names for move in self._leaving(breakage, name)]
+            yield from self._adding(breakage, plan._replace(escaped=escaped))
         else:
             warned = sum(covers(each, setup) for each in self.warnings)
             steps = plan.cost.steps + warned * _STEPS_FOR_A_NEW_WARNING
@@ -144,6 +149,17 @@ class _Search:
                 )
                 cost = _Cost(*map(sum, zip(plan.cost, added, strict=True)))
                 yield _Plan(cost, tuple(sorted({**moved, package: version}.items())), escaped)
+
+    def _adding(self, breakage: Breakage, plan: _Plan) -> Iterator[_Plan]:
+        """Installs what a culprit forgot to require, if that was seen to be enough."""
+        passed = passes_outside(self.known, breakage, breakage.lacking) if breakage.lacking else {}
+        if passed:
+            version = max(passed, key=lambda each: (-passed[each], parse_version(each)))
+            cost = plan.cost._replace(
+                guesses=plan.cost.guesses + passed[version], moves=plan.cost.moves + 1
+            )
+            added = {**dict(plan.changes), breakage.lacking: version}
+            yield plan._replace(cost=cost, changes=tuple(sorted(added.items())))
 
     def _nearest_first(self, package: str) -> list[str]:
         return self.known.timeline.installable(

@@ -1,4 +1,4 @@
-"""Which observations speak for a user's versions: those that saw no package which differs."""
+"""Which breakages and observations speak for a user's versions."""
 
 from functools import cache
 
@@ -7,22 +7,41 @@ from msgspec.structs import replace
 from hf_compat.advisor.installing import comes_with_torch
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.measurements import Measured
+from hf_compat.model.breakages import Breakage
+from hf_compat.model.names import missing_package
 from hf_compat.model.setups import Setup
+
+
+def covers(breakage: Breakage, setup: Setup) -> bool:
+    return (
+        breakage.covers(setup.versions)
+        and all(map(setup.is_certain, breakage.ranges))
+        and (setup.lists_untracked or not breakage.lacking)
+    )
 
 
 def views(known: Knowledge, setup: Setup) -> list[Measured]:
     """Each stack on the user's Python and platform, with only the results that carry over."""
     found = []
+    lacks = [e for e in known.breakages if e.lacking and covers(e, setup)]
     for measured in on_the_same_target(known, setup):
         differing = differences(known, setup, measured)
+        spared = [each for each in lacks if each.lacking in measured.versions]
         results = {
             check: seen
             for check, seen in measured.results.items()
             if differing.isdisjoint(_touched(seen.touched))
+            and not any(each.affected([check]) for each in spared)
+            and not _wanted_what_the_user_has(setup, measured, seen.error)
         }
         if results:
             found.append(replace(measured, results=results))
     return found
+
+
+def _wanted_what_the_user_has(setup: Setup, measured: Measured, error: str) -> bool:
+    name = missing_package(error)
+    return setup.has(name) and name not in measured.versions
 
 
 def on_the_same_target(known: Knowledge, setup: Setup) -> list[Measured]:

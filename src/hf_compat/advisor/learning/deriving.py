@@ -12,7 +12,7 @@ from hf_compat.advisor.measurements import Measured
 from hf_compat.model.breakages import ANY_MODEL, Breakage
 from hf_compat.model.catalog import Catalog
 from hf_compat.model.checklist import Check
-from hf_compat.model.names import failure_id, gist
+from hf_compat.model.names import failure_id, gist, missing_package
 from hf_compat.model.timeline import Timeline
 
 PLAINEST_MODEL = "llama"
@@ -36,7 +36,6 @@ class _Learner:
         self, catalog: Catalog, timeline: Timeline, stacks: list[Measured], too_old: list[Breakage]
     ) -> None:
         self.catalog, self.timeline, self.too_old = catalog, timeline, too_old
-        self.space = Space(catalog.packages, stacks)
         self.passes: dict[Check, int] = defaultdict(int)
         self.failures: dict[tuple[str, bool], dict[Check, int]] = defaultdict(dict)
         triggers = {probe for each in catalog.pitfalls.values() for probe in each.triggers}
@@ -51,6 +50,8 @@ class _Learner:
                 elif seen.outcome == "fail" and check.probe not in triggers:
                     by_check = self.failures[gist(seen.error), bool(probe.hazard)]
                     by_check[check] = by_check.get(check, 0) | bit
+        missing = {missing_package(error) for error, _ in self.failures} - {""}
+        self.space = Space({*catalog.packages, *missing}, stacks)
 
     def breakages(self) -> Iterator[Breakage]:
         taken: set[str] = set()
@@ -90,12 +91,20 @@ class _Learner:
             same_model = {one.model for one in each.checks} == {check.model} != {PLAINEST_MODEL}
             if same_model and all(each.covers(self.space.stacks[e].versions) for e in failures):
                 pointed_at, others = list(each.packages), []
-        for cluster in clusters(self.space, failures, self.passes[check], pointed_at, others):
+        lacking = self._lacking(seen[0].error, failures)
+        passes = self.passes[check] & self.space.inside(lacking)
+        for cluster in clusters(self.space, failures, passes, pointed_at, others):
             box = self.space.hull(
                 cluster.failures, self._not_ruled_out(cluster, pointed_at, others)
             )
             mask = sum(1 << index for index in cluster.failures)
-            yield _Region(box, cluster.explanations[0], {check: mask})
+            yield _Region({**box, **lacking}, cluster.explanations[0], {check: mask})
+
+    def _lacking(self, error: str, failures: list[int]) -> Box:
+        """An error that misses an untracked package says nothing of stacks that have it."""
+        name = missing_package(error)
+        absent = not any(name in self.space.stacks[index].versions for index in failures)
+        return {name: (0, 0)} if name and absent and name not in self.catalog.packages else {}
 
     def _not_ruled_out(
         self, cluster: Cluster, pointed_at: list[str], others: list[str]

@@ -28,7 +28,11 @@ class Experiments:
             for each in map(known.stacks.__getitem__, breakage.stacks)
             if self.check in each.results and not known.tracked(each, "framework")
         ]
-        self.passed = [each for each in known.stacks.values() if each.passed(self.check)]
+        self.passed = [
+            each
+            for each in known.stacks.values()
+            if each.passed(self.check) and breakage.lacking not in each.versions
+        ]
 
     def next(self) -> tuple[str, StackSpec] | None:
         if not self.failed:
@@ -52,20 +56,16 @@ class Experiments:
             )
         )
 
-    @property
-    def _unsettled(self) -> list[str]:
-        return [name for name in self.breakage.ranges if name not in self.breakage.packages]
-
     def _own_day(self) -> Proposals:
         """Does a release that takes all the blame fail beside its contemporaries?"""
-        if len(self._movable) == 1 and self._unsettled:
+        if len(self._movable) == 1 and self.breakage.unsettled:
             (package,) = self._movable
             base = self.failed[0]
             yield f"{package}-own-day", self._moved(base, {package: base.versions[package]})
 
     def _flips(self) -> Proposals:
         """Gives a culprit the version of a pass that only it explains. A failure clears it."""
-        if not self._unsettled or len(self.breakage.packages) == 1:
+        if not self.breakage.unsettled or len(self.breakage.packages) == 1:
             return
         for package in self._movable:
             passes = [each for each in self._passes_beside(package) if package in each.versions]
@@ -149,7 +149,7 @@ class Experiments:
         """Moves the packages not yet ruled out: all at once, and then one at a time."""
         base = self.failed[0]
         changes: dict[str, str] = {}
-        for package in self._unsettled:
+        for package in self.breakage.unsettled:
             held = {name: base.versions[name] for name in self._movable}
             if package in base.versions and package not in held:
                 choices = self.timeline.nearest_first(package, base.versions[package])
@@ -216,7 +216,7 @@ class Experiments:
                 yield each
 
     def _distance(self, pair: tuple[Measured, Measured]) -> tuple[int, int]:
-        names = self.breakage.ranges
+        names = (*self.breakage.packages, *self.breakage.unsettled)
         days = [
             [self.timeline.latest_day([(name, each.versions.get(name, ""))]) for each in pair]
             for name in names
