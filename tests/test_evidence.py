@@ -206,6 +206,7 @@ def test_every_note_describes_a_breakage():
     [
         ("internlm2", "lora", "transformers==5.0.0"),
         ("qwen3-vl", "processor", "transformers==4.56.2"),
+        ("qwen3-vl", "processor", "transformers==4.57.2"),
     ],
 )
 def test_releases_that_fail_whatever_their_companions_are_broken(model, tasks, hold):
