@@ -55,6 +55,11 @@ def test_the_report_lists_what_broke_and_what_was_mended(tmp_path):
     assert "llama lora: 4.48.3 to 4.50.0" in moved
 
 
+def test_the_shipped_results_are_no_news_against_themselves():
+    report = compat("report", "--baseline", SHIPPED_RESULTS, "--results", SHIPPED_RESULTS).stdout
+    assert [each.strip() for each in report.split("**")[2::2]] == ["- Nothing."] * 3
+
+
 @pytest.mark.parametrize("how", ["store", "site", "url"])
 def test_update_adds_a_published_matrix(tmp_path, serving, how):
     store = save(tmp_path / "store", run_of(stack(transformers="4.48.3.post9")))

@@ -17,6 +17,11 @@ def changes(before: Knowledge, after: Knowledge) -> Changes:
         for package in each.packages
         if each.ranges[package] != ABSENT and not _mended_in(before, each, package)
     }
+    known_mends = {
+        (each.error, package, _mended_in(before, each, package))
+        for each in before.breakages
+        for package in each.packages
+    }
     mended = (
         Mending(each.id, each.error, package, version)
         for each in after.breakages
@@ -24,6 +29,7 @@ def changes(before: Knowledge, after: Knowledge) -> Changes:
         if (last := still_open.get((each.error, package)))
         and (version := _mended_in(after, each, package))
         and parse_version(version) > parse_version(last)
+        and (each.error, package, version) not in known_mends
     )
     pairs = zip(*(map(table.row, table.answers(known)) for known in (before, after)), strict=True)
     return Changes(
