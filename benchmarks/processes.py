@@ -4,10 +4,16 @@ import os
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 REPEATS = 9
+# A child's peak memory starts at its parent's, so a small process stands between.
+_WATCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
+print(status, time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def environment(scratch: Path) -> dict[str, str]:
@@ -25,12 +31,16 @@ def environment(scratch: Path) -> dict[str, str]:
 def once(scratch: Path, *arguments: object) -> tuple[float, float]:
     """Seconds and megabytes."""
     command = [sys.executable, "-m", "hf_compat", *map(str, arguments)]
-    started = time.perf_counter()
-    process = subprocess.Popen(command, env=environment(scratch), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) == 2:
+    done = subprocess.run(
+        [sys.executable, "-c", _WATCHER, *command],
+        env=environment(scratch),
+        stdout=subprocess.PIPE,
+        check=True,
+    )
+    status, seconds, kilobytes = map(float, done.stdout.split())
+    if status == 2:
         raise SystemExit(f"{' '.join(command)} gave no answer")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return seconds, kilobytes / 1024
 
 
 def typical(scratch: Path, *arguments: object, repeats: int = REPEATS) -> str:

@@ -14,7 +14,7 @@ from hf_compat.advisor.diagnosing.causes import Cause, causes
 from hf_compat.advisor.knowledge import Knowledge
 from hf_compat.advisor.measurements import Measured, measurements
 from hf_compat.model.breakages import Breakage
-from hf_compat.model.catalog import Model
+from hf_compat.model.catalog import Catalog, Model
 from hf_compat.model.checklist import Check
 from hf_compat.model.evidence import Device, Observation, Stack
 from hf_compat.store import cache, locations
@@ -40,15 +40,15 @@ class Library:
     def __init__(self, stores: Sequence[Path], device: Device) -> None:
         self.stores, self._device = stores, device
         with_releases = dict.fromkeys([locations.SHIPPED_RESULTS, *stores])
+        rules = [*(_CODE / each for each in _DERIVING_CODE), locations.MATRIX]
         self._key = cache.fingerprint(
             [
                 *(store / "runs" for store in stores),
                 *(store / "releases" for store in with_releases),
-                *(_CODE / each for each in _DERIVING_CODE),
-                locations.MATRIX,
+                *rules,
             ]
         )
-        self.catalog = load_catalog()
+        self.catalog = cache.remembered("catalog", cache.fingerprint(rules), Catalog, load_catalog)
         self.releases = read_releases(with_releases)
 
     @property

@@ -27,10 +27,11 @@ def test_added_and_removed_runs_are_seen_at_once(store):
 
 def test_a_damaged_index_is_rebuilt(store, tmp_path):
     verdict(store)
-    (path,) = (tmp_path / "cache" / "derived").iterdir()
-    whole = path.read_bytes()
-    for damaged in (whole[:-50], whole.replace(b"4.48.3", b"4.49.0")):
-        path.write_bytes(damaged)
+    files = {path: path.read_bytes() for path in (tmp_path / "cache" / "derived").iterdir()}
+    assert any(b"4.48.3" in whole for whole in files.values())
+    for damage in (lambda whole: whole[:-50], lambda whole: whole.replace(b"4.48.3", b"4.49.0")):
+        for path, whole in files.items():
+            path.write_bytes(damage(whole))
         assert resolve_json("--results", store)[1]["pins"]["transformers"] == "4.48.3"
 
 

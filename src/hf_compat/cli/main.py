@@ -1,5 +1,6 @@
 """The `compat` command, and the one place where errors become exit codes."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from hf_compat.model.errors import CompatError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    gc.set_threshold(500_000)  # evidence is many small objects, and none of it is garbage
     options = parser().parse_args(arguments)
     try:
         return int(options.handler(options))

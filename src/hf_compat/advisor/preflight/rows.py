@@ -1,6 +1,6 @@
 """One row's media and placeholders, in the ShareGPT, messages, Alpaca and preference layouts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 MEDIA_COLUMNS = {
@@ -28,11 +28,11 @@ def media(row: Row, medium: str) -> list[Any]:
 
 def sequences(row: Row) -> list[list[Any]]:
     """The texts and content parts of what the model will read: two for a preference row."""
-    conversation = next((row[each] for each in _CONVERSATIONS if row.get(each)), None)
-    start = [row.get("system"), conversation or [row.get(each) for each in _PLAIN]]
-    if answers := [row[each] for each in _PREFERRED if row.get(each)]:
-        return [list(_pieces(each if _stands_alone(each) else [start, each])) for each in answers]
-    return [list(_pieces(start if conversation else [start, [row.get(e) for e in _ANSWERS]]))]
+    conversation = next(filter(None, map(row.get, _CONVERSATIONS)), None)
+    start = [row.get("system"), conversation or list(map(row.get, _PLAIN))]
+    if answers := list(filter(None, map(row.get, _PREFERRED))):
+        return [_pieces(each if _stands_alone(each) else [start, each]) for each in answers]
+    return [_pieces(start if conversation else [start, list(map(row.get, _ANSWERS))])]
 
 
 def _stands_alone(answer: Any) -> bool:
@@ -40,19 +40,21 @@ def _stands_alone(answer: Any) -> bool:
     return isinstance(first, dict) and (first.get("role") or first.get("from")) in _OPENING_ROLES
 
 
-def _pieces(value: Any) -> Iterator[Any]:
+def _pieces(value: Any) -> list[Any]:
+    found: list[Any] = []
     pending = [value]
     while pending:
         each = pending.pop()
         if isinstance(each, str):
-            yield each
+            found.append(each)
         elif isinstance(each, list):
             pending += each
         elif isinstance(each, dict):
             if each.get("type") in ("image", "image_url", "video", "audio"):
-                yield each
+                found.append(each)
             else:
                 pending.append(each.get("content") or each.get("value") or each.get("text"))
+    return found
 
 
 def placeholders(

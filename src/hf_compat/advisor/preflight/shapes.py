@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from itertools import repeat
 from typing import Any
 
 from hf_compat.advisor.preflight.tally import Tally
@@ -19,17 +20,17 @@ class Shapes:
         self._types: dict[tuple[str, str], Tally] = {}
 
     def add(self, number: int, row: Mapping[str, Any]) -> None:
-        found, pending = set(), list(row.items())
-        while pending:
-            path, value = pending.pop()
+        found, values = set(), list(row.items())
+        for path, value in values:  # which grows as it is read
+            if value is None:
+                continue
             kind = type(value)
+            found.add((path, _TYPES[kind]))
             if kind is dict:
-                pending += [(f"{path}.{key}", each) for key, each in value.items()]
+                for key, each in value.items():
+                    values.append((f"{path}.{key}", each))
             elif kind is list:
-                inner = f"{path}[]"
-                pending += [(inner, each) for each in value]
-            if value is not None:
-                found.add((path, _TYPES[kind]))
+                values += zip(repeat(f"{path}[]"), value)
         _count(self._columns, frozenset(row), number)
         for each in found:
             _count(self._types, each, number)
