@@ -20,7 +20,6 @@ NEVER_FAILED = {
     "media-filtered": "a remedy, whose trigger media-missing fails in its place",
     "config-from-base-model": "a remedy, whose trigger config-from-adapter-folder fails instead",
     "datasets-map": "every datasets release that imports has mapped correctly",
-    "datasets-torch": "no stack that was run pairs it with a torch that cannot read its numpy",
 }
 
 
@@ -177,6 +176,11 @@ def test_stand_ins_stay_within_their_caps(model, task, newest):
     answer = resolve(model, task, python="3.11")
     assert (answer.verdict, answer.pins["transformers"]) == ("untested", newest)
     assert answer.findings[0].basis == "declared"
+
+
+def test_a_proof_leaves_out_breakages_that_only_rule_out_some_companions():
+    findings = resolve("internlm2", "lora", holds="transformers==4.49.0").findings
+    assert [each.packages for each in findings] == [("transformers",)]
 
 
 def test_wanting_a_gpu_is_not_a_breakage():

@@ -53,12 +53,10 @@ def test_a_wrong_value_fails_with_a_steady_signature(run):
 
 
 def test_the_root_of_a_wrapped_error_is_the_signature(run):
-    top = (
-        "try:\n import no_such_thing\nexcept ImportError as e:\n raise RuntimeError('lazy') from e"
-    )
+    top = "try:\n import json.gone\nexcept ImportError as e:\n raise RuntimeError('lazy') from e"
     seen = run("pass", top=top)
     assert (seen.outcome, seen.stage) == ("fail", "import")
-    assert seen.error == "ModuleNotFoundError: No module named 'no_such_thing'"
+    assert seen.error == "ModuleNotFoundError: No module named 'json.gone'"
 
 
 @pytest.mark.parametrize(

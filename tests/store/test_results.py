@@ -134,8 +134,10 @@ def test_two_branches_that_ran_the_same_stack_merge(tmp_path):
     assert len(read_runs([tmp_path])) == 2
 
 
-def test_100_000_observations_like_todays_fit_in_a_10_mb_wheel(tmp_path):
-    real, source, count = read_runs([SHIPPED_RESULTS]), random.Random(0), 0
+def test_100_000_observations_of_planned_stacks_fit_in_a_10_mb_wheel(tmp_path):
+    # Narrowing spends a whole lock on one observation; docs/results.md gives that limit.
+    real = [e for e in read_runs([SHIPPED_RESULTS]) if not e.stack.name.startswith("narrow-")]
+    source, count = random.Random(0), 0
     while count < 100_000:
         run = source.choice(real)
         save(tmp_path, replace(run, stack=replace(run.stack, name=str(count))))

@@ -40,7 +40,7 @@ def impossible(
 
 def _drop_broken(choices: Choices, breakages: Sequence[Breakage]) -> list[Finding]:
     """Drops releases that fail with every companion still possible, until a package has none."""
-    applied: list[Finding] = []
+    applied: list[tuple[str, Finding]] = []  # with the package whose choice it narrowed
     pending = [each for each in breakages if each.ranges.keys() <= choices.keys()]
     while True:
         for breakage in pending:
@@ -50,20 +50,22 @@ def _drop_broken(choices: Choices, breakages: Sequence[Breakage]) -> list[Findin
             }
             escapes = [package for package, releases in spared.items() if releases]
             if not escapes:
-                return _relevant([*applied, _finding(breakage, choices)], set(breakage.ranges))
+                return _proof(applied, _finding(breakage, choices), breakage.ranges)
             if len(escapes) == 1 and len(spared[escapes[0]]) < len(choices[escapes[0]]):
-                applied.append(_finding(breakage, choices))
+                applied.append((escapes[0], _finding(breakage, choices)))
                 choices[escapes[0]] = spared[escapes[0]]
                 break
         else:
             break
     conflict = _drop_unsatisfiable(choices) if applied else None
-    return _relevant([*applied, conflict], set(conflict.packages)) if conflict else []
+    return _proof(applied, conflict, conflict.packages) if conflict else []
 
 
-def _relevant(findings: list[Finding], packages: set[str]) -> list[Finding]:
+def _proof(
+    applied: Sequence[tuple[str, Finding]], last: Finding, packages: Collection[str]
+) -> list[Finding]:
     """Leaves out the breakages that only narrowed the choice of some other package."""
-    return [each for each in findings if packages.intersection(each.packages)]
+    return [*(each for narrowed, each in applied if narrowed in packages), last]
 
 
 def _finding(breakage: Breakage, choices: Choices) -> Finding:
