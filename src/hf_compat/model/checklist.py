@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from hf_compat.model.catalog import EACH_MODEL, Catalog, Task, TooOld
 
+PLAINEST_MODEL = "llama"
+
 
 class Check(NamedTuple):
     """One probe on one model variant. Both are empty where the probe takes no model."""
@@ -14,6 +16,11 @@ class Check(NamedTuple):
     probe: str
     model: str = ""
     variant: str = ""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it concerns anyone, and not only the users of one model."""
+        return self.model in ("", PLAINEST_MODEL)
 
     def __str__(self) -> str:
         subject = " ".join(filter(None, (self.model, self.variant)))

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from hf_compat.advisor.learning.deriving import PLAINEST_MODEL
 from hf_compat.advisor.resolve import checks_of, tasks_without_probes
 from hf_compat.model.answers import Question
 from hf_compat.model.catalog import Catalog
-from hf_compat.model.checklist import Check, Checklist, applies, checklist, needs
+from hf_compat.model.checklist import PLAINEST_MODEL, Check, Checklist, applies, checklist, needs
 from hf_compat.model.setups import Setup
 
 

@@ -11,11 +11,9 @@ from hf_compat.advisor.learning.suspects import outside_model_code, suspects
 from hf_compat.advisor.measurements import Measured
 from hf_compat.model.breakages import ANY_MODEL, Breakage
 from hf_compat.model.catalog import Catalog
-from hf_compat.model.checklist import Check
+from hf_compat.model.checklist import PLAINEST_MODEL, Check
 from hf_compat.model.names import failure_id, gist, missing_package
 from hf_compat.model.timeline import Timeline
-
-PLAINEST_MODEL = "llama"
 
 
 @dataclass
@@ -58,7 +56,7 @@ class _Learner:
         for (error, hazard), by_check in sorted(self.failures.items()):
             # A hazard's probe also meets the faults that need nothing of the user's.
             plain = self.failures.get((error, False), {})
-            if hazard and any(check.model in ("", PLAINEST_MODEL) for check in plain):
+            if hazard and any(check.is_plain for check in plain):
                 continue
             for region in sorted(self._regions(by_check), key=self._oldest_first):
                 name = f"{region.culprits[0]}-{failure_id(error)}"

@@ -11,17 +11,17 @@ from hf_compat.model.versions import ABSENT, parse_version
 def changes(before: Knowledge, after: Knowledge) -> Changes:
     """Breakages are compared by their errors, since new runs can change their ids and ranges."""
     old_errors = {each.error for each in before.breakages}
+    old_ends = [
+        (each, package, _mended_in(before, each, package))
+        for each in before.breakages
+        for package in each.packages
+    ]
     still_open = {
         (each.error, package): each.releases_run[package][-1]
-        for each in before.breakages
-        for package in each.packages
-        if each.ranges[package] != ABSENT and not _mended_in(before, each, package)
+        for each, package, mend in old_ends
+        if each.ranges[package] != ABSENT and not mend
     }
-    known_mends = {
-        (each.error, package, _mended_in(before, each, package))
-        for each in before.breakages
-        for package in each.packages
-    }
+    known_mends = {(each.error, package, mend) for each, package, mend in old_ends}
     mended = (
         Mending(each.id, each.error, package, version)
         for each in after.breakages

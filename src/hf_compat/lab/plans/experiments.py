@@ -78,8 +78,7 @@ class Experiments:
         """Which other tasks does it reach? One stack in its range gets all the everyday checks."""
         plans = self.timeline.plans
         everyday = checklist(self.catalog, "llama", plans.drift.tasks).required
-        alike = self.check.model in ("", "llama")
-        if not alike or not needs(self.catalog, self.check) <= {*plans.requires}:
+        if not self.check.is_plain or not needs(self.catalog, self.check) <= {*plans.requires}:
             return
         if not any(each.results.keys() >= set(everyday) for each in self.failed):
             base = self.failed[-1]
@@ -105,11 +104,10 @@ class Experiments:
             ]
             misses = sum(beyond[index] not in passes for index in stops)
             gap = beyond[: stops[0]] if stops else beyond
-            halving = bool(stops)
             if stops and beyond[stops[0]] not in passes and misses >= _STEPS_TOWARDS_ANOTHER_FAULT:
                 continue
             while gap:
-                index = len(gap) // 2 if halving else len(gap) - 1
+                index = len(gap) // 2 if stops else len(gap) - 1
                 if spec := self._unmasked(base, {package: gap[index]}):
                     yield f"{package}-{gap[index]}", spec
                     break
@@ -188,8 +186,7 @@ class Experiments:
     def _beyond(self, base: Measured, package: str, step: int) -> list[str]:
         """The releases past one end that the other culprits' bounds allow, nearest first."""
         end, plans = parse_version(base.versions[package]), self.timeline.plans
-        anyone = self.check.model in ("", "llama")
-        oldest = plans.narrow_since if anyone else plans.release_day.since
+        oldest = plans.narrow_since if self.check.is_plain else plans.release_day.since
         held = {name: base.versions[name] for name in self._movable}
         return [
             each.version

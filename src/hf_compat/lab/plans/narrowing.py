@@ -32,7 +32,7 @@ class Narrowing:
             """The least explored come first, with a handicap if only experiments met them."""
             names = [known.stacks[each].stack.name for each in breakage.stacks]
             met = sum(3 if name in by_hand else not name.startswith(PREFIX) for name in names)
-            anyone = any(check.model in ("", "llama") for check in breakage.checks)
+            anyone = any(check.is_plain for check in breakage.checks)
             newest = ((name, breakage.releases_run[name][-1]) for name in breakage.packages)
             since = known.catalog.plans.narrow_since
             ancient = any(known.timeline.latest_day([pin]) < since for pin in newest)
