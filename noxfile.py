@@ -11,7 +11,7 @@ import nox
 sys.path.insert(0, str(Path(__file__).parent / "src"))
 
 import hf_compat
-from hf_compat.lab import cross_check, sessions
+from hf_compat.runner import cross_check, sessions
 
 nox.options.sessions = ["lint", "types", "tests"]
 

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from hf_compat.advisor.assessment import assess, installed
-from hf_compat.advisor.knowledge import Knowledge
-from hf_compat.advisor.measurements import measurements
-from hf_compat.model.checklist import checklist
-from hf_compat.model.evidence import Run
-from hf_compat.store.locations import SHIPPED_RESULTS
-from hf_compat.store.matrix import load_catalog
-from hf_compat.store.releases import read_releases
-from hf_compat.store.results import read_runs
+from hf_compat.catalog.checklist import checklist
+from hf_compat.catalog.loading import load_catalog
+from hf_compat.evidence.records import Run
+from hf_compat.evidence.releases import read_releases
+from hf_compat.evidence.results import measurements
+from hf_compat.evidence.runs import read_runs
+from hf_compat.locations import SHIPPED_RESULTS
+from hf_compat.snapshot.evidence import Evidence
+from hf_compat.verdict.assessment import assess, installed
 
 
 def measure() -> Iterator[str]:
@@ -26,7 +26,7 @@ def measure() -> Iterator[str]:
         for run in runs
     )
     releases = read_releases([SHIPPED_RESULTS])
-    known = Knowledge(catalog, releases, measurements(catalog, earlier, "cpu"), "cpu")
+    known = Evidence(catalog, releases, measurements(catalog, earlier, "cpu"), "cpu")
 
     pairs, flagged = Counter[str](), Counter[str]()
     for task in catalog.plans.drift.tasks:

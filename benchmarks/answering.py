@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from benchmarks.processes import once, typical
-from hf_compat.store.locations import SHIPPED_RESULTS
-from hf_compat.store.results import RunWriter, read_run, run_files
+from hf_compat.evidence.runs import RunWriter, read_run, run_files
+from hf_compat.locations import SHIPPED_RESULTS
 
 QUESTIONS = (
     "--model internlm2 --task lora",

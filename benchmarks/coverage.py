@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 import hf_compat
-from hf_compat.lab.plans.dated import last_patches
-from hf_compat.library import Library
-from hf_compat.store.locations import SHIPPED_RESULTS
+from hf_compat.locations import SHIPPED_RESULTS
+from hf_compat.planner.dated import last_patches
+from hf_compat.snapshot.library import Library
 
 
 def _verdict(model: str, tasks: list[str], *holds: str) -> str:

@@ -6,14 +6,14 @@ import sys
 from datetime import datetime, timezone
 from pathlib import Path
 
-from hf_compat.advisor.knowledge import Knowledge
-from hf_compat.advisor.measurements import measurements
-from hf_compat.model.checklist import checklist, revisions
-from hf_compat.model.evidence import Observation, Run, Stack
-from hf_compat.store.locations import SHIPPED_RESULTS
-from hf_compat.store.matrix import load_catalog
-from hf_compat.store.releases import read_releases
-from hf_compat.store.results import RunWriter
+from hf_compat.catalog.checklist import checklist, revisions
+from hf_compat.catalog.loading import load_catalog
+from hf_compat.evidence.records import Observation, Run, Stack
+from hf_compat.evidence.releases import read_releases
+from hf_compat.evidence.results import measurements
+from hf_compat.evidence.runs import RunWriter
+from hf_compat.locations import SHIPPED_RESULTS
+from hf_compat.snapshot.evidence import Evidence
 
 ROOT = Path(__file__).parents[1]
 CATALOG = load_catalog()
@@ -83,7 +83,7 @@ def run_of(on, model="llama", tasks=("lora",), framework=None, outcomes=None, **
 
 
 def knowing(runs):
-    return Knowledge(CATALOG, RELEASES, measurements(CATALOG, runs, "cpu"), "cpu")
+    return Evidence(CATALOG, RELEASES, measurements(CATALOG, runs, "cpu"), "cpu")
 
 
 def save(store, *runs):

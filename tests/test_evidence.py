@@ -6,10 +6,10 @@ import pytest
 from support import CATALOG, LINUX
 
 import hf_compat
-from hf_compat.advisor.measurements import measurements
-from hf_compat.model.checklist import Check, applies, checklist
-from hf_compat.store.locations import SHIPPED_RESULTS
-from hf_compat.store.results import read_runs, run_files
+from hf_compat.catalog.checklist import ProbeCase, applies, checklist
+from hf_compat.evidence.results import measurements
+from hf_compat.evidence.runs import read_runs, run_files
+from hf_compat.locations import SHIPPED_RESULTS
 
 STACKS = measurements(CATALOG, read_runs([SHIPPED_RESULTS]), "cpu")
 RESULTS = [result for each in STACKS.values() for result in each.results.values()]
@@ -25,9 +25,9 @@ NEVER_FAILED = {
 
 def error_on(name, *check):
     (error,) = {
-        each.results[Check(*check)].error or "ok"
+        each.results[ProbeCase(*check)].error or "ok"
         for each in STACKS.values()
-        if each.stack.name == name and Check(*check) in each.results
+        if each.stack.name == name and ProbeCase(*check) in each.results
     }
     return error
 

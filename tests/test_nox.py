@@ -7,9 +7,9 @@ import pytest
 from support import CATALOG, ROOT
 
 import hf_compat
-from hf_compat.model.checklist import checklist
-from hf_compat.store.matrix import load_stacks
-from hf_compat.store.results import read_runs
+from hf_compat.catalog.checklist import checklist
+from hf_compat.catalog.loading import load_stacks
+from hf_compat.evidence.runs import read_runs
 
 
 def nox(*arguments):

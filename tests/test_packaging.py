@@ -10,7 +10,21 @@ from support import LINUX, ROOT, compat
 from uv import find_uv_bin
 
 QUESTION = ["resolve", "--model=internlm2", "--task=lora", f"--platform={LINUX}"]
-LAYERS = ["model", "store", "advisor", "library", "inputs", "lab", "api", "site", "service", "cli"]
+LAYERS = [
+    *(
+        "errors",
+        "log",
+        "versions",
+        "names",
+        "tracebacks",
+        "locations",
+        "files",
+        "catalog",
+        "evidence",
+    ),
+    *("environment", "symbols", "rules", "snapshot", "answers", "sources", "verdict", "planner"),
+    *("runner", "questions", "formats", "site", "service", "cli"),
+]
 
 
 def run(*command, cwd=None):
@@ -57,5 +71,5 @@ def test_imports_point_one_way():
     for path in package.rglob("*.py"):
         layer = path.relative_to(package).parts[0].removesuffix(".py")
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if layer in LAYERS and isinstance(node, ast.ImportFrom) and "hf_compat." in node.module:
+            if layer[0] != "_" and isinstance(node, ast.ImportFrom) and "hf_compat." in node.module:
                 assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(layer), path

@@ -1,19 +1,23 @@
 """Which versions of the fine-tuning libraries work together, from runs that really happened."""
 
-from hf_compat.api.browsing import (
-    explain,
-    list_breakages,
-    list_models,
-    list_stacks,
-    list_tasks,
-    table,
-)
-from hf_compat.api.checking import check
-from hf_compat.api.diagnosing import diagnose
-from hf_compat.api.preflighting import preflight
-from hf_compat.api.resolving import resolve
-from hf_compat.model.answers import Checked, Diagnosis, Explanation, Preflight, Resolution
-from hf_compat.model.errors import CompatError
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hf_compat.answers import Checked, Diagnosis, Explanation, Preflight, Resolution
+    from hf_compat.errors import CompatError
+    from hf_compat.questions.browse.api import (
+        explain,
+        list_breakages,
+        list_models,
+        list_stacks,
+        list_tasks,
+        table,
+    )
+    from hf_compat.questions.check.api import check
+    from hf_compat.questions.diagnose.api import diagnose
+    from hf_compat.questions.preflight.api import preflight
+    from hf_compat.questions.resolve.api import resolve
 
 __all__ = [
     "Checked",
@@ -33,3 +37,19 @@ __all__ = [
     "resolve",
     "table",
 ]
+_QUESTIONS = ("check", "diagnose", "preflight", "resolve")
+
+
+def __getattr__(name: str) -> object:
+    """Imports on first use, so that no question waits for another's imports."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name[0].isupper():
+        module = "errors" if name == "CompatError" else "answers"
+    else:
+        module = f"questions.{name if name in _QUESTIONS else 'browse'}.api"
+    return getattr(import_module(f"{__name__}.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

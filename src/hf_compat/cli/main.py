@@ -3,17 +3,69 @@
 import gc
 import os
 import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from importlib import import_module
 
-from hf_compat.cli.options import parser
 from hf_compat.cli.output import tell
-from hf_compat.model.errors import CompatError
+from hf_compat.errors import CompatError
+
+# Each command's module has the functions NAME_options and NAME_command.
+COMMANDS = {
+    "resolve": ("resolve", "the best stack for a model and task"),
+    "check": ("check", "the verdict on your own versions"),
+    "diagnose": ("diagnose", "from a traceback to its remedy"),
+    "preflight": ("preflight", "faults in a checkpoint and its data"),
+    "list": ("browse", "browse the matrix"),
+    "explain": ("browse", "the evidence for an id"),
+    "sweep": ("sweep", "run the planned stacks that lack results"),
+    "audit": ("sweep", "repeat a sample of a sweep in fresh processes"),
+    "merge": ("merge", "add other stores' results to yours"),
+    "table": ("publish", "the best stack for each model and task"),
+    "report": ("publish", "what broke and was mended"),
+    "site": ("publish", "write the static site"),
+    "serve": ("publish", "serve the site and the JSON routes"),
+    "update": ("update", "fetch a published matrix"),
+}
+
+
+def parse(arguments: Sequence[str]) -> Namespace:
+    """Only the command that was typed is imported: some would triple another's time."""
+    top = ArgumentParser(
+        prog="compat",
+        description="Which versions of the fine-tuning libraries work together, from real runs.",
+        epilog="Exit codes: 0 verified, 1 broken, 2 usage or tool error, 3 untested.",
+        allow_abbrev=False,
+    )
+    top.add_argument("--version", action="store_true", help="show the version and evidence's date")
+    top.add_argument("-v", "--verbose", dest="logs", action="store_true", help="log each step")
+    commands = top.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+    typed = next((each for each in arguments if not each.startswith("-")), None)
+    for name, (module_name, summary) in COMMANDS.items():
+        parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == typed:
+            if module_name == "sweep" and os.name != "posix":
+                raise CompatError("probes need Linux or macOS; on Windows, use WSL.")
+            module = import_module(f"hf_compat.cli.{module_name}")
+            getattr(module, f"{name}_options")(parser)
+            parser.set_defaults(handler=getattr(module, f"{name}_command"))
+    options = top.parse_args(arguments)
+    if options.version:
+        options.handler = import_module("hf_compat.cli.version").version_command
+    elif options.command is None:
+        top.error("the following arguments are required: COMMAND")
+    options.verbose = options.logs or getattr(options, "verbose", False)
+    return options
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(500_000)  # evidence is many small objects, and none of it is garbage
-    options = parser().parse_args(arguments)
     try:
+        options = parse(sys.argv[1:] if arguments is None else arguments)
+        if options.verbose:
+            from hf_compat.log import show_steps
+
+            show_steps(tell)
         return int(options.handler(options))
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from hf_compat.cli.layout import printable
-from hf_compat.model.errors import DataError
-from hf_compat.store.files import write_atomically
+from hf_compat.errors import DataError
+from hf_compat.files import write_atomically
+from hf_compat.formats.layout import printable
 
 
 def tell(progress: str) -> None:

@@ -15,11 +15,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
 import hf_compat
-from hf_compat.advisor.overview.table import badge
-from hf_compat.api.options import open_library, stores_for
-from hf_compat.model.answers import as_document
-from hf_compat.model.errors import CompatError, UsageError
-from hf_compat.model.evidence import Device
+from hf_compat.answers import as_document
+from hf_compat.errors import CompatError, UsageError
+from hf_compat.evidence.records import Device
+from hf_compat.questions.browse.table import badge
+from hf_compat.questions.options import open_library, stores_for
 from hf_compat.service.limits import BodyLimit
 from hf_compat.site.pages import Site
 

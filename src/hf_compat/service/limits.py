@@ -6,7 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hf_compat.inputs.text import LARGEST_FILE
+from hf_compat.sources.text import LARGEST_FILE
 
 _TOO_LARGE = f"the body is larger than the limit of {LARGEST_FILE >> 20} MB."
 

@@ -11,15 +11,15 @@ from urllib.parse import quote
 import jinja2
 import msgspec
 
-from hf_compat.advisor import browse
-from hf_compat.advisor.exits import exits_in_words
-from hf_compat.advisor.explain import explain_breakage, explain_stack
-from hf_compat.advisor.overview import cells, table
-from hf_compat.library import Library
-from hf_compat.model.answers import Resolution, as_document
-from hf_compat.model.catalog import OWN_PREFIX
-from hf_compat.model.plans import Pair
-from hf_compat.store import records
+from hf_compat.answers import Resolution, as_document
+from hf_compat.catalog.plans import Pair
+from hf_compat.catalog.tables import OWN_PREFIX
+from hf_compat.evidence import envelope
+from hf_compat.questions.browse import listings, table
+from hf_compat.questions.browse.explain import explain_breakage, explain_stack
+from hf_compat.site import grids
+from hf_compat.snapshot.exits import exits_in_words
+from hf_compat.snapshot.library import Library
 
 _HERE = Path(__file__).parent
 Render = Callable[[], bytes]
@@ -52,7 +52,7 @@ class Site:
             "data.js": self._script_data,
             "data/answers.json": lambda: _json({"items": self._answers}),
             "data/breakages.json": lambda: _json({"items": known.breakages}),
-            "data/stacks.json": lambda: _json({"items": browse.stacks(known)}),
+            "data/stacks.json": lambda: _json({"items": listings.stacks(known)}),
             "data/results.zip": self._archive,
         }
         if is_served:
@@ -63,7 +63,7 @@ class Site:
             files[f"pairs/{'--'.join(pair.packages)}.html"] = partial(self._pair, pair)
         files |= {f"errors/{each}.html": partial(self._cause, each) for each in self._causes}
         files |= {f"stacks/{each}.html": partial(self._stack, each) for each in known.stacks}
-        for model in browse.models(catalog):
+        for model in listings.models(catalog):
             for task in (each for each in model.tasks if catalog.tasks[each].kinds):
                 files[f"badges/{model.id}/{task}.json"] = partial(self._badge, model.id, task)
         return files
@@ -130,15 +130,15 @@ class Site:
         )
 
     def _model(self, name: str) -> bytes:
-        grid = cells.model_grid(self._known, self._known.catalog.probed_as(name))
+        grid = grids.model_grid(self._known, self._known.catalog.probed_as(name))
         return self._page("model.html", "../", name=name, grid=grid)
 
     def _pair(self, pair: Pair) -> bytes:
-        return self._page("pair.html", "../", pair=pair, grid=cells.pair_grid(self._known, pair))
+        return self._page("pair.html", "../", pair=pair, grid=grids.pair_grid(self._known, pair))
 
     def _cause(self, name: str) -> bytes:
         known, cause = self._known, self._causes[name]
-        stacks = [browse.stack_item(known, known.stacks[each]) for each in cause.stacks]
+        stacks = [listings.stack_item(known, known.stacks[each]) for each in cause.stacks]
         return self._page(
             "cause.html",
             "../",
@@ -176,7 +176,7 @@ class Site:
             f"{folder}/{path.name}": path
             for store in self._library.stores
             for folder in ("runs", "releases")
-            for path in records.files_in(store / folder)
+            for path in envelope.files_in(store / folder)
         }
         content = io.BytesIO()
         with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hf_compat.model.errors import UsageError
+from hf_compat.errors import UsageError
 from hf_compat.site.pages import Site
 
 _MANIFEST = ".compat-site"

@@ -1,1 +1,0 @@
-"""Answers, as pure functions of the catalog and the evidence."""

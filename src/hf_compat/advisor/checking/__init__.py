@@ -1,1 +1,0 @@
-"""The verdict on a user's own versions, and the change that mends them."""

@@ -1,1 +1,0 @@
-"""The whole matrix at a glance, for publishing."""

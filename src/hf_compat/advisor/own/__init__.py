@@ -1,1 +1,0 @@
-"""A user's own checkpoint as a model that the probes can run."""

@@ -1,1 +1,0 @@
-"""Faults in a checkpoint or a training set, found without running anything."""

@@ -1,0 +1,251 @@
+"""Questions and their answers. The answers' field names are the JSON keys, which only ever grow."""
+
+from datetime import date
+from typing import Any, Literal
+
+from msgspec import Struct, field, to_builtins
+from packaging.specifiers import SpecifierSet
+
+from hf_compat.catalog.tables import Remedy
+from hf_compat.environment import Place
+from hf_compat.evidence.records import Device, Observation, Outcome
+from hf_compat.rules.rule import Basis, Rule
+
+Verdict = Literal["verified", "broken", "untested"]
+EXIT_CODES: dict[Verdict, int] = {"verified": 0, "broken": 1, "untested": 3}
+
+
+def as_document(answer: object) -> dict[str, Any]:
+    return {"schema": 1, **to_builtins(answer)}
+
+
+class Question(Struct, frozen=True):
+    model: str
+    tasks: tuple[str, ...]
+    variant: str | None
+    framework: str | None
+    holds: dict[str, SpecifierSet]
+    python: str
+    python_is_fixed: bool
+    platform: str
+
+
+class Finding(Struct, frozen=True):
+    id: str
+    packages: tuple[str, ...]
+    error: str
+    basis: Basis
+    where: str  # the probes and versions concerned, in words
+    stacks: tuple[str, ...] = ()
+    summary: str = ""
+
+
+class Caution(Struct, frozen=True):
+    id: str
+    kind: Literal["fault", "not-run", "hazard", "yanked", "unsupported", "ignored"]
+    text: str
+    error: str = ""
+
+
+class Advice(Struct, frozen=True):
+    id: str
+    text: str
+
+
+class EvidenceRow(Struct, frozen=True):
+    stack: str
+    probe: str
+    model: str
+    variant: str
+    outcome: Outcome
+    device: Device
+    date: date
+
+
+class WhyNotNewer(Struct, frozen=True):
+    text: str
+    version: str | None = None
+    error: str | None = None
+    stack: str | None = None
+
+
+class Resolution(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    model: str
+    variant: str | None
+    tasks: tuple[str, ...]
+    framework: str | None
+    python: str
+    platform: str
+    notes: tuple[str, ...] = ()
+    stack: str | None = None
+    pins: dict[str, str] = {}
+    lock: tuple[str, ...] = ()
+    left_to_torch: tuple[str, ...] = ()
+    install: str | None = None
+    env: dict[str, str] = {}
+    overrides: tuple[str, ...] = ()
+    advice: tuple[Advice, ...] = ()
+    warnings: tuple[Caution, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    why_not_newer: WhyNotNewer | None = None
+    first_working: dict[str, str] = {}
+    evidence: tuple[EvidenceRow, ...] = ()
+    not_covered: tuple[str, ...] = ()
+    staleness: str = ""  # a sentence, if the evidence is old
+
+
+class Change(Struct, frozen=True):
+    old: str | None = field(name="from")
+    new: str | None = field(name="to")
+
+
+class Fix(Struct, frozen=True):
+    changes: dict[str, Change]
+    verdict: Verdict
+    install: str
+
+
+class Baseline(Struct, frozen=True):
+    verdict: Verdict
+    changes: dict[str, Change]
+    regressions: tuple[Finding, ...]
+    mended: tuple[Finding, ...]
+    already_broken: tuple[Finding, ...]
+
+
+class Checked(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    exit_code: int
+    model: str
+    variant: str | None
+    tasks: tuple[str, ...]
+    framework: str | None
+    python: str
+    platform: str
+    source: str
+    versions: dict[str, str]
+    unknown: tuple[str, ...]
+    places: dict[str, Place]
+    notes: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    warnings: tuple[Caution, ...]
+    variants: dict[str, Verdict]
+    fix: Fix | None
+    baseline: Baseline | None
+    stack: str | None
+    env: dict[str, str]
+    advice: tuple[Advice, ...]
+    evidence: tuple[EvidenceRow, ...]
+    not_covered: tuple[str, ...]
+    staleness: str = ""
+
+
+class Match(Struct, frozen=True, kw_only=True):
+    id: str
+    kind: Literal["breakage", "hazard", "pitfall", "message"]
+    remedy: Remedy
+    packages: tuple[str, ...]
+    summary: str
+    fix: str
+    pins: Fix | None = None  # check's fix, where the user's versions were given
+    error: str
+    line: int
+    implies: tuple[dict[str, str], ...] = ()
+    sign: str = ""  # how to tell it from another cause of the same error
+    stacks: tuple[str, ...] = ()
+    upstream: str = ""
+
+
+class Diagnosis(Struct, frozen=True):
+    matches: tuple[Match, ...]
+    ruled_out: tuple[str, ...]
+    notes: tuple[str, ...]
+    staleness: str = ""
+
+
+class FileFinding(Struct, frozen=True):
+    id: str
+    where: str
+    summary: str
+    fix: str
+    count: int = 1
+    rows: tuple[int, ...] = ()  # the first few, counted from 1
+
+
+class Preflight(Struct, frozen=True):
+    findings: tuple[FileFinding, ...]
+    checkpoint: str
+    rows: int | None
+    notes: tuple[str, ...]
+
+
+class TableRow(Struct, frozen=True):
+    model: str
+    task: str
+    verdict: Verdict
+    python: str
+    stack: str | None
+    pins: dict[str, str]
+
+    @property
+    def headline(self) -> str:
+        return self.pins["transformers"] if self.verdict == "verified" else self.verdict
+
+
+class Mending(Struct, frozen=True):
+    id: str
+    error: str
+    package: str
+    version: str
+
+
+class Moved(Struct, frozen=True):
+    old: TableRow = field(name="from")
+    new: TableRow = field(name="to")
+
+
+class Changes(Struct, frozen=True):
+    new_stacks: int
+    broke: tuple[Rule, ...]
+    mended: tuple[Mending, ...]
+    moved: tuple[Moved, ...]
+
+
+class ModelItem(Struct, frozen=True):
+    id: str
+    summary: str
+    aliases: tuple[str, ...]
+    variants: tuple[str, ...]
+    tasks: tuple[str, ...]
+
+
+class TaskItem(Struct, frozen=True):
+    id: str
+    summary: str
+
+
+class StackItem(Struct, frozen=True):
+    id: str
+    summary: str
+    name: str
+    python: str
+    platform: str
+    pins: dict[str, str]
+    outcomes: dict[str, int]
+
+
+class Sighting(Struct, frozen=True):
+    stack: str
+    versions: dict[str, str]
+    observation: Observation
+    flaky: bool
+
+
+class Explanation(Struct, frozen=True):
+    id: str
+    kind: Literal["stack", "model", "task", "probe", "pitfall", "breakage", "failure"]
+    summary: str
+    facts: dict[str, str]
+    observations: tuple[Sighting, ...] = ()
+    lock: tuple[str, ...] = ()

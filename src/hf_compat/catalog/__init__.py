@@ -1,0 +1,1 @@
+"""What matrix/ declares, as types."""

@@ -1,0 +1,120 @@
+"""Loads matrix/, and refuses a declaration that names something which does not exist."""
+
+from collections.abc import Container, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from hf_compat import locations
+from hf_compat.catalog.plans import Plans, StackSpec
+from hf_compat.catalog.tables import EACH_MODEL, Catalog
+from hf_compat.errors import DataError
+
+T = TypeVar("T")
+
+
+def load_catalog(folder: Path = locations.MATRIX) -> Catalog:
+    tables: dict[str, Any] = {}
+    for field in msgspec.structs.fields(Catalog):
+        path = folder / f"{field.name}.toml"
+        if field.type is Plans:
+            tables[field.name] = _convert(path, "plans", _read(path), Plans)
+            continue
+        entry_type = field.type.__args__[1]
+        tables[field.name] = {
+            name: _convert(path, name, entry, entry_type) for name, entry in _read(path).items()
+        }
+    catalog = Catalog(**tables)
+    _check_references(catalog, folder)
+    return catalog
+
+
+def load_stacks(catalog: Catalog, folder: Path = locations.MATRIX) -> dict[str, StackSpec]:
+    """Every declared stack. Each file's name is a tag, and its `defaults` fill in its stacks."""
+    stacks: dict[str, StackSpec] = {}
+    for path in sorted((folder / "stacks").glob("*.toml")):
+        entries = _read(path)
+        defaults = entries.pop("defaults", {})
+        for name, entry in entries.items():
+            if name in stacks:
+                raise DataError(f"{path}: the stack {name} is declared twice")
+            spec = _convert(path, name, {**defaults, **entry}, StackSpec)
+            _known(path, name, spec.models, [*catalog.models, "all"])
+            _known(path, name, spec.tasks, catalog.task_ids)
+            _known(path, name, spec.probes, catalog.probes)
+            _known(path, name, [spec.framework or ""], catalog.frameworks)
+            stacks[name] = msgspec.structs.replace(spec, tags=(path.stem, *spec.tags))
+    return stacks
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=dict[str, Any])
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise DataError(f"cannot read {path}: {error}") from error
+
+
+def _convert(path: Path, name: str, entry: object, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(entry, kind)
+    except msgspec.ValidationError as error:
+        raise DataError(f"{path}: {name}: {error}") from error
+
+
+def _known(path: Path, owner: str, names: Iterable[str], declared: Container[str]) -> None:
+    for name in names:
+        if name and name not in declared:
+            raise DataError(f"{path}: {owner} names {name!r}, which is not declared")
+
+
+def _check_plans(catalog: Catalog, path: Path) -> None:
+    plans = catalog.plans
+    days, held = plans.release_day, plans.held_pin
+    _known(path, "release-day", days.every_patch + days.every_minor, catalog.packages)
+    for pair in plans.frontiers.pairs:
+        _known(path, "frontiers", pair.packages, catalog.packages)
+        _known(path, "frontiers", pair.probes, catalog.probes)
+    _known(path, "held-pin", (pin.partition("==")[0] for pin in held.pins), catalog.packages)
+    _known(path, "held-pin", held.models, catalog.models)
+    _known(path, "a plan", held.tasks + plans.drift.tasks, catalog.task_ids)
+    _known(path, "drift", plans.drift.moves, catalog.packages)
+
+
+def _check_references(catalog: Catalog, folder: Path) -> None:
+    _check_plans(catalog, folder / "plans.toml")
+    for name, package in catalog.packages.items():
+        _known(folder / "packages.toml", name, [package.follows], catalog.packages)
+    for name, probe in catalog.probes.items():
+        path = folder / "probes.toml"
+        _known(path, name, [probe.model], [*catalog.models, EACH_MODEL])
+        _known(path, name, [probe.preload], catalog.preloads)
+        _known(path, name, [probe.works_around], catalog.probes)
+    for name, model in catalog.models.items():
+        path = folder / "models.toml"
+        _known(path, name, model.assets, catalog.assets)
+        _known(path, name, model.only_tasks, catalog.tasks)
+        _known(path, name, [catalog.probed_as(name)], catalog.models)
+        if catalog.probed_as(name) == name and "model_type" not in model.fixture.get("config", {}):
+            raise DataError(f"{path}: {name} needs fixture.config.model_type")
+    for name, task in catalog.tasks.items():
+        path = folder / "tasks.toml"
+        _known(path, name, task.includes, catalog.tasks)
+        probes = task.probes + task.vision_probes + task.if_installed + task.warns
+        _known(path, name, probes, catalog.probes)
+    for name, framework in catalog.frameworks.items():
+        path = folder / "frameworks.toml"
+        _known(path, name, [name], catalog.packages)
+        _known(path, name, framework.tasks, catalog.tasks)
+        _known(path, name, framework.models, catalog.models)
+        _known(path, name, framework.probes, catalog.probes)
+    _known(folder / "formats.toml", "a table", catalog.formats, catalog.probes)
+    for name, message in catalog.messages.items():
+        _known(folder / "messages.toml", name, [message.like], [*catalog.probes, *catalog.pitfalls])
+    for name, pitfall in catalog.pitfalls.items():
+        path = folder / "pitfalls.toml"
+        _known(path, name, pitfall.models, catalog.models)
+        _known(path, name, pitfall.tasks, catalog.tasks)
+        _known(path, name, pitfall.frameworks, catalog.frameworks)
+        probes = (*pitfall.triggers, *pitfall.remedies, pitfall.workaround)
+        _known(path, name, probes, catalog.probes)

@@ -1,0 +1,201 @@
+"""What there is to test, as declared in matrix/. docs/extending.md describes each key."""
+
+import re
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from hf_compat.catalog.declared import Declared
+from hf_compat.catalog.neighbours import Neighbour
+from hf_compat.catalog.plans import Plans
+from hf_compat.errors import UsageError
+from hf_compat.names import LONGEST_NAME, look_up, squash
+
+Kind = Literal["text", "vision", "image-tokens"]
+Remedy = Literal["pin", "config", "data"]
+EACH_MODEL = "each"
+
+
+class Package(Declared, frozen=True):
+    role: Literal["axis", "support", "framework"]
+    modules: tuple[str, ...] = ()
+    follows: str = ""
+
+
+class Asset(Declared, frozen=True):
+    requirement: str
+    sha256: str
+
+
+class TooOld(Declared, frozen=True):
+    """The errors with which a package's release says that it predates something."""
+
+    package: str
+    errors: tuple[str, ...]
+
+    def matches(self, error: str) -> bool:
+        return any(text in error for text in self.errors)
+
+
+class Probe(Declared, frozen=True):
+    summary: str
+    entry: str
+    revision: int
+    needs: tuple[str, ...]
+    model: str = ""
+    preload: str = ""
+    timeout: int = 120
+    ranks: int = 1
+    env: dict[str, str] = {}
+    too_old: TooOld | None = None
+    works_around: str = ""
+    hazard: str = ""
+
+
+class Variant(Declared, frozen=True):
+    summary: str
+    code_sha256: str = ""
+    fixture: dict[str, Any] = {}
+
+
+class StandIn(Declared, frozen=True):
+    ran: str
+    model: str = ""
+    caps: tuple[str, ...] = ()
+    reason: str = ""
+    source: str = ""
+
+
+class Model(Declared, frozen=True):
+    summary: str
+    revision: int = 0
+    kind: Kind = "text"
+    aliases: tuple[str, ...] = ()
+    hub: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    assets: tuple[str, ...] = ()
+    only_tasks: tuple[str, ...] = ()
+    too_old: tuple[str, ...] = ()
+    not_covered: tuple[str, ...] = ()
+    stand_in: StandIn | None = None
+    fixture: dict[str, Any] = {}
+    variants: dict[str, Variant] = {}
+
+
+# Results for a user's checkpoint are stored under this prefix and a hash of its files.
+OWN_PREFIX = "own-"
+OWN_MODEL = Model("a checkpoint of your own", 1, fixture={"config": {"model_type": ""}})
+
+
+class Task(Declared, frozen=True):
+    summary: str
+    probes: tuple[str, ...]
+    part: bool = False
+    kinds: tuple[Kind, ...] = ()
+    includes: tuple[str, ...] = ()
+    vision_probes: tuple[str, ...] = ()
+    if_installed: tuple[str, ...] = ()
+    warns: tuple[str, ...] = ()
+    not_covered: tuple[str, ...] = ()
+
+
+class Framework(Declared, frozen=True):
+    tasks: tuple[str, ...]
+    models: tuple[str, ...]
+    probes: tuple[str, ...]
+    not_covered: tuple[str, ...] = ()
+
+
+class Pitfall(Declared, frozen=True):
+    text: str
+    summary: str
+    remedy: Remedy
+    sign: str
+    packages: tuple[str, ...] = ()
+    fix: str = ""
+    models: tuple[str, ...] = ()
+    tasks: tuple[str, ...] = ()
+    frameworks: tuple[str, ...] = ()
+    triggers: tuple[str, ...] = ()
+    remedies: tuple[str, ...] = ()
+    workaround: str = ""
+
+
+class Note(Declared, frozen=True):
+    """Words for the breakages whose error contains `error`. It never sets their ranges."""
+
+    error: str
+    summary: str
+    upstream: str = ""
+
+
+class Message(Declared, frozen=True):
+    """An error known by its wording. It is `like` a hazard or pitfall, or explains itself."""
+
+    pattern: str
+    context: str = ""
+    like: str = ""
+    summary: str = ""
+    fix: str = ""
+
+
+class Format(Declared, frozen=True):
+    keys: dict[str, tuple[str, ...]]  # by the first release that accepts them
+
+
+class Catalog(Struct, frozen=True):
+    packages: dict[str, Package]
+    neighbours: dict[str, Neighbour]
+    assets: dict[str, Asset]
+    preloads: dict[str, tuple[str, ...]]
+    probes: dict[str, Probe]
+    models: dict[str, Model]
+    tasks: dict[str, Task]
+    frameworks: dict[str, Framework]
+    pitfalls: dict[str, Pitfall]
+    notes: dict[str, Note]
+    messages: dict[str, Message]
+    formats: dict[str, Format]
+    plans: Plans
+
+    @property
+    def task_ids(self) -> list[str]:
+        return [name for name, task in self.tasks.items() if not task.part]
+
+    def model(self, model_id: str) -> Model:
+        """Stored results may name a user's checkpoint that this question is not about."""
+        return self.models.get(model_id, OWN_MODEL)
+
+    def model_id(self, name: str) -> str:
+        """A Hub id must match a pattern whole: one that only starts alike may be another model."""
+        owner, _, repository = name.strip().rstrip("/")[-LONGEST_NAME:].rpartition("/")
+        for model_id, model in self.models.items():
+            patterns = (re.sub(r"[-_.]", "", pattern) for pattern in model.hub)
+            if any(re.fullmatch(pattern, squash(repository), re.I) for pattern in patterns):
+                return model_id
+        spellings = {
+            spelling: model_id
+            for model_id, model in self.models.items()
+            for spelling in (model_id, *model.aliases)
+        }
+        hint = "`compat list models` shows the families."
+        if owner:
+            hint = f"It is not a checkpoint of a known family; {hint}"
+        return look_up("model", name, spellings, hint)
+
+    def task_id(self, name: str) -> str:
+        return look_up("task", name, {task: task for task in self.task_ids})
+
+    def framework_id(self, name: str) -> str:
+        return look_up("framework", name, {each: each for each in self.frameworks})
+
+    def variant_id(self, model_id: str, name: str) -> str:
+        variants = self.models[model_id].variants
+        if not variants:
+            raise UsageError(f"{model_id} has no variants, so --variant does not apply.")
+        return look_up(f"{model_id} variant", name, {each: each for each in variants})
+
+    def probed_as(self, model_id: str) -> str:
+        """The model whose fixture runs when this one is asked for."""
+        stand_in = self.models[model_id].stand_in
+        return stand_in.model if stand_in and stand_in.model else model_id

@@ -1,0 +1,73 @@
+"""The `check` command: options over the project's settings, and the answer in its format."""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+import hf_compat
+from hf_compat.cli import options as shared
+from hf_compat.cli.output import emit, tell
+from hf_compat.formats import check_ci, check_text, documents
+from hf_compat.questions.options import several
+from hf_compat.sources import project
+
+FORMATS = {
+    "text": check_text.render,
+    "json": documents.as_json,
+    "markdown": check_ci.markdown,
+    "github": check_ci.annotations,
+    "sarif": check_ci.sarif,
+}
+
+
+def check_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    shared.common(parser, FORMATS)
+    shared.files(
+        parser, "requirements, a lock or a pasted list; - for stdin (default: the project's)"
+    )
+    add("--env", metavar="PYTHON", help="an interpreter, or an environment's folder")
+    shared.question(
+        parser, "all that the packages can do", "default: the input's, or the active one"
+    )
+    shared.repeatable(
+        parser, "--upgrade", metavar="SPEC", help="check what this upgrade would give"
+    )
+    add("--baseline", metavar="FILE", help="the versions before a change; only a regression fails")
+    shared.repeatable(
+        parser, "--keep", metavar="NAME", help="a package that the fix should leave alone"
+    )
+    shared.repeatable(parser, "--ignore", metavar="ID", help="a finding or warning to set aside")
+    add("--allow-untested", action="store_true", help="exit with 0, not 3, if untested")
+    add("--run", action="store_true", help="install and probe whatever is not verified")
+    add("--script", metavar="FILE", help="with --run, your own smoke test must pass too")
+
+
+def check_command(options: Namespace) -> int:
+    settings = project.settings()
+    other_model = options.model not in (None, settings.model)
+    answer = hf_compat.check(
+        options.requirements or (() if options.env is not None else settings.requirements),
+        env=options.env,
+        model=options.model or settings.model,
+        tasks=options.task or settings.tasks,
+        variant=options.variant or (None if other_model else settings.variant),
+        framework=options.framework or settings.framework,
+        python=options.python or (None if options.env else settings.python),
+        platform=options.platform or (None if options.env else settings.platform),
+        upgrade=options.upgrade,
+        baseline=options.baseline,
+        keep=[*options.keep, *several(settings.keep)],
+        ignore=[*options.ignore, *several(settings.ignore)],
+        allow_untested=options.allow_untested or settings.allow_untested,
+        run=options.run,
+        trust_remote_code=options.trust_remote_code,
+        script=options.script,
+        progress=tell,
+        device=options.device,
+        results=options.results,
+    )
+    emit(FORMATS[options.format](answer), options.output)
+    if options.format == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+        with open(summary, "a", encoding="utf-8") as file:
+            file.write(check_ci.markdown(answer) + "\n")
+    return answer.exit_code

@@ -1,0 +1,56 @@
+"""The `resolve` command."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+import hf_compat as api
+from hf_compat.answers import EXIT_CODES
+from hf_compat.cli import options as shared
+from hf_compat.cli import values
+from hf_compat.cli.output import emit, tell
+from hf_compat.formats import documents, text
+from hf_compat.questions.resolve.api import DEFAULT_BUDGET
+
+RESOLUTION_FORMATS = {
+    "text": text.resolution,
+    "json": documents.as_json,
+    "requirements": documents.requirements,
+    "constraints": documents.constraints,
+}
+
+
+def resolve_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    shared.common(parser, RESOLUTION_FORMATS)
+    shared.question(parser, "lora", "allow no other Python (default: prefer the active one)")
+    shared.repeatable(parser, "--with", dest="holds", metavar="SPEC", help="hold a version")
+    shared.files(parser, "hold the tracked versions in this file")
+    add("--run", action="store_true", help="if none is known, search for a stack that works")
+    budget = "how long --run may search (default: 10m)"
+    add("--budget", type=values.seconds, default=DEFAULT_BUDGET, metavar="T", help=budget)
+
+
+def resolve_command(options: Namespace) -> int:
+    answer = api.resolve(
+        "llama" if options.model is None else options.model,
+        options.task or ["lora"],
+        holds=options.holds,
+        requirements=options.requirements,
+        run=options.run,
+        trust_remote_code=options.trust_remote_code,
+        budget=options.budget,
+        progress=tell,
+        variant=options.variant,
+        framework=options.framework,
+        python=options.python,
+        platform=options.platform,
+        device=options.device,
+        results=options.results,
+    )
+    for_pip = options.format in ("requirements", "constraints")
+    if for_pip and not answer.pins:
+        # An empty file would install or constrain nothing, and might replace a good one.
+        sys.stderr.write(text.resolution(answer))
+    else:
+        emit(RESOLUTION_FORMATS[options.format](answer), options.output)
+    return EXIT_CODES[answer.verdict]

@@ -1,0 +1,53 @@
+"""The `update` command."""
+
+import tempfile
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from hf_compat.cli import options as shared
+from hf_compat.errors import ToolError, UsageError
+from hf_compat.evidence import published
+
+_ARCHIVE = "data/results.zip"
+
+
+def update_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    shared.common(parser)
+    add("--from", dest="source", required=True, metavar="URL_OR_DIR", help="a site, or a store")
+
+
+def update_command(options: Namespace) -> int:
+    source = options.source
+    if options.results:
+        raise UsageError("update writes to COMPAT_HOME. To add to another store, use compat merge.")
+    if source.startswith(("http://", "https://")):
+        count = _from_url(
+            source
+            if source.endswith(".zip")
+            else f"{source.removesuffix('index.html').rstrip('/')}/{_ARCHIVE}"
+        )
+    else:
+        path = Path(source).expanduser()
+        if not path.exists():
+            raise UsageError(
+                f"--from takes a site's URL, its folder or a store, and there is no {source}."
+            )
+        count = published.install(path / _ARCHIVE if (path / _ARCHIVE).exists() else path, source)
+    print(f"{count} runs fetched. Answers now use them too.")
+    return 0
+
+
+def _from_url(url: str) -> int:
+    import requests
+
+    with tempfile.TemporaryFile() as file:
+        try:
+            with requests.get(url, stream=True, timeout=60) as response:
+                response.raise_for_status()
+                for chunk in response.iter_content(2**20):
+                    if file.write(chunk) and file.tell() > published.LARGEST_MATRIX:
+                        raise ToolError(f"{url} is larger than the limit of 1 GB.")
+        except requests.RequestException as error:
+            raise ToolError(f"cannot fetch the matrix: {error}") from error
+        return published.install(file, url)

@@ -1,0 +1,59 @@
+"""A matrix fetched from where it is published. One pointer file says which copy is current."""
+
+import re
+import secrets
+import shutil
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO
+
+from hf_compat import locations
+from hf_compat.errors import DataError
+from hf_compat.evidence.releases import read_releases
+from hf_compat.evidence.runs import read_run, run_files
+from hf_compat.files import write_atomically
+
+LARGEST_MATRIX = 2**30  # unpacked
+_MEMBER = re.compile(r"(runs|releases)/\w[\w.-]*\.jsonl", re.ASCII)
+
+
+def install(source: Path | IO[bytes], name: str) -> int:
+    """From a store or its archive. Returns the number of runs, once all of them have been read."""
+    pointer, previous = locations.published_pointer(), locations.published_results()
+    copy = pointer.with_name(secrets.token_hex(8))
+    try:
+        for folder in ("runs", "releases"):
+            (copy / folder).mkdir(parents=True)
+        if isinstance(source, Path) and source.is_dir():
+            for path in (
+                e for e in source.glob("*/*") if _MEMBER.fullmatch(f"{e.parent.name}/{e.name}")
+            ):
+                shutil.copyfile(path, copy / path.parent.name / path.name)
+        else:
+            _unpack(source, copy)
+        read_releases([copy])
+        if not (count := sum(bool(read_run(path)) for path in run_files(copy))):
+            raise DataError("it has no runs")
+        write_atomically(pointer, copy.name.encode())
+    except BaseException as error:
+        shutil.rmtree(copy, ignore_errors=True)
+        if isinstance(error, DataError | zipfile.BadZipFile | zlib.error | RuntimeError | EOFError):
+            reason = str(error).replace(f"{copy}/", "").partition(" Restore it")[0]
+            raise DataError(
+                f"{name} is not a sound matrix, so nothing changed: {reason}"
+            ) from error
+        raise
+    # The one before stays, for a command that is reading it now.
+    for each in pointer.parent.iterdir():
+        if each.is_dir() and previous and each.stat().st_mtime < previous[0].stat().st_mtime:
+            shutil.rmtree(each, ignore_errors=True)
+    return count
+
+
+def _unpack(source: Path | IO[bytes], copy: Path) -> None:
+    with zipfile.ZipFile(source) as archive:
+        members = [each for each in archive.infolist() if _MEMBER.fullmatch(each.filename)]
+        if sum(each.file_size for each in members) > LARGEST_MATRIX:
+            raise DataError("it is larger than the limit of 1 GB")
+        archive.extractall(copy, members)

@@ -1,0 +1,1 @@
+"""Answers as text, JSON, Markdown and the formats of CI."""

@@ -1,0 +1,36 @@
+"""Answers as files for other programs."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from hf_compat.answers import Resolution, as_document
+from hf_compat.formats import text
+
+
+def as_json(document: object) -> str:
+    content = msgspec.json.encode(as_document(document))
+    return msgspec.json.format(content).decode() + "\n"
+
+
+def requirements(answer: Resolution) -> str:
+    footer = []
+    if answer.left_to_torch:
+        footer = ["Left to torch, whose builds each bring their own:", *answer.left_to_torch]
+    return _pip_file(answer, answer.lock, footer)
+
+
+def constraints(answer: Resolution) -> str:
+    return _pip_file(answer, (f"{name}=={version}" for name, version in answer.pins.items()), [])
+
+
+def _pip_file(answer: Resolution, pins: Iterable[str], footer: list[str]) -> str:
+    header = [f"compat: {text.heading(answer)}; stack {answer.stack}", *text.notes(answer)]
+    if answer.overrides:
+        header.append(
+            f"{' and '.join(answer.overrides)} goes past a declared bound, which pip refuses: "
+            "install with uv, giving this file to --overrides as well."
+        )
+    header += [*text.exports(answer), *(f"{each.id}: {each.text}" for each in answer.advice)]
+    lines = [*(f"# {line}" for line in header), *pins, *(f"# {line}" for line in footer)]
+    return "\n".join(lines) + "\n"

@@ -1,1 +1,0 @@
-"""What users type or have installed, turned into plain values."""

@@ -1,1 +1,0 @@
-"""Locks and installs stacks, runs probes in them, and records what happened."""

@@ -1,1 +1,0 @@
-"""Frozen types and errors. No I/O."""

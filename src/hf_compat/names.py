@@ -1,0 +1,59 @@
+"""Matching the names that people type."""
+
+import difflib
+import hashlib
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+from hf_compat.errors import UsageError
+
+LONGEST_NAME = 200
+_WORDS_IN_ID = 7
+_PACKAGE_OF_MODULE = {"pil": "pillow", "sklearn": "scikit-learn", "yaml": "pyyaml"}
+
+
+def squash(name: str) -> str:
+    """Drop case and punctuation: `Qwen2.5-VL` and `qwen2_5_vl` are one name."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def closest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    spellings = {squash(each): each for each in known}
+    near = difflib.get_close_matches(squash(name[:LONGEST_NAME]), spellings, 1, cutoff)
+    return spellings[near[0]] if near else None
+
+
+def look_up(kind: str, name: str, ids: Mapping[str, str], hint: str = "") -> str:
+    """The id for a name, given every accepted spelling and the id that it stands for."""
+    if name in ids:
+        return ids[name]
+    for spelling, found in ids.items():
+        if squash(spelling) == squash(name):
+            return found
+    near = closest(name, ids)
+    suggestion = f" Did you mean {ids[near]!r}?" if near else ""
+    choices = hint or f"Choose from: {', '.join(dict.fromkeys(ids.values()))}."
+    raise UsageError(f"unknown {kind} {name[:LONGEST_NAME]!r}.{suggestion} {choices}")
+
+
+@cache
+def normalize_error(error: str) -> str:
+    """The error without the positions and long listings that differ between releases."""
+    return re.sub(r"line \d+ column \d+|\[[^\]]{40,}\]?", "...", error)
+
+
+@cache
+def missing_package(error: str) -> str:
+    """The package whose absence the error reports, if it does."""
+    found = re.search(r"No module named '(\w+)'", error)
+    name = found[1].lower().replace("_", "-") if found else ""
+    return _PACKAGE_OF_MODULE.get(name, name)
+
+
+@cache
+def failure_id(error: str) -> str:
+    """Readable, and the same wherever the same error is seen."""
+    kind, _, message = error.partition(": ")
+    words = re.findall(r"[a-z0-9]+", (message or kind).lower())[:_WORDS_IN_ID]
+    return "-".join([*words, hashlib.sha256(error.encode()).hexdigest()[:4]])

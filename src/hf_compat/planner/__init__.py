@@ -1,0 +1,1 @@
+"""Which stacks to run next."""

@@ -1,0 +1,112 @@
+"""The plans that follow from release dates alone."""
+
+import random
+from collections.abc import Iterator
+from datetime import date, timedelta
+from typing import Any
+
+from hf_compat.catalog.checklist import PLAINEST_MODEL, checklist
+from hf_compat.catalog.plans import Pair, StackSpec
+from hf_compat.catalog.tables import Catalog
+from hf_compat.evidence.records import Release
+from hf_compat.evidence.timeline import Timeline
+from hf_compat.planner.composing import compose, of_the_day
+from hf_compat.versions import parse_version
+
+Named = Iterator[tuple[str, StackSpec]]
+
+
+def last_patches(timeline: Timeline, package: str) -> list[Release]:
+    """Of each minor release since the release-day plan starts."""
+    by_minor = {
+        parse_version(each.version).release[:2]: each
+        for each in timeline.releases[package]
+        if not each.yanked and each.supports(timeline.python)
+    }
+    return [each for each in by_minor.values() if each.date >= timeline.plans.release_day.since]
+
+
+def release_days(timeline: Timeline) -> Named:
+    plan = timeline.plans.release_day
+    for package in plan.every_patch:
+        for release in timeline.releases[package]:
+            if release.date >= plan.since and release.supports(timeline.python):
+                yield _on_its_day(timeline, "release-day", package, release)
+    for package in plan.every_minor:
+        for release in last_patches(timeline, package):
+            yield _on_its_day(timeline, "release-day", package, release)
+
+
+def torch_minors(timeline: Timeline) -> Named:
+    kept = {parse_version(version).release[:2] for version in timeline.plans.torch}
+    for release in last_patches(timeline, "torch"):
+        if parse_version(release.version).release[:2] not in kept:
+            yield _on_its_day(timeline, "minors", "torch", release)
+
+
+def _on_its_day(
+    timeline: Timeline, plan: str, package: str, release: Release
+) -> tuple[str, StackSpec]:
+    pins = {"torch": timeline.on("torch", release.date).version, package: release.version}
+    pins |= timeline.plans.torch.get(pins["torch"], {})
+    tags = (plan, f"{plan}-{package}")
+    spec = StackSpec(timeline.python, release.date, timeline.plans.requires, pins, tags=tags)
+    return f"{plan}-{package}-{release.version}", spec
+
+
+def frontiers(catalog: Catalog, timeline: Timeline) -> Named:
+    """Both sides of each pair's working band, at intervals. Narrowing then finds the edges."""
+    plan = timeline.plans.frontiers
+    reach = timedelta(days=plan.reach_days)
+    for pair in plan.pairs:
+        days = range(0, (timeline.today - plan.since).days + plan.every_days, plan.every_days)
+        for day in (plan.since + timedelta(days=each) for each in days):
+            for far_day in (day - reach, day + reach):
+                yield from _stretched(catalog, timeline, pair, day, far_day)
+
+
+def _stretched(catalog: Catalog, timeline: Timeline, pair: Pair, day: date, far_day: date) -> Named:
+    """The first package on its day, with the second as far towards `far_day` as bounds allow."""
+    first, second = pair.packages
+    needed = [name for probe in pair.probes for name in catalog.probes[probe].needs]
+    wished = of_the_day(timeline, [*pair.packages, *needed, "setuptools"], day)
+    far = timeline.on(second, max(far_day, timeline.plans.oldest)).version
+    fixed = timeline.settle({first: wished[first]}, {second: far})
+    if fixed and fixed[second] != wished[second]:
+        tags = ("frontiers", f"frontier-{first}-{second}")
+        if spec := compose(timeline, fixed, wished, probes=pair.probes, tags=tags):
+            yield f"frontier-{first}-{fixed[first]}-{second}-{fixed[second]}", spec
+
+
+def drift(catalog: Catalog, timeline: Timeline) -> Named:
+    """A day's releases with one or two libraries moved, where no declared bound objects."""
+    plans = timeline.plans
+    timelines = {each: Timeline(timeline.releases, plans, each) for each in plans.pythons}
+    for name, sample in plans.drift.samples.items():
+        source, count = random.Random(sample.seed), 0
+        pythons = sample.pythons or (plans.python,)
+        required = checklist(catalog, PLAINEST_MODEL, sample.tasks).required
+        options = {
+            "tasks": sample.tasks or plans.drift.tasks,
+            "probes": tuple(each.probe for each in required),
+            "tags": (name,),
+        }
+        while count < sample.count:
+            if spec := _drifted(timelines[pythons[count % len(pythons)]], source, **options):
+                count += 1
+                yield f"{name}-{sample.seed}-{count}", spec
+
+
+def _drifted(timeline: Timeline, source: random.Random, **options: Any) -> StackSpec | None:
+    plan, first_day = timeline.plans.drift, timeline.plans.pythons[timeline.python]
+    since = max(plan.since, first_day)
+    day = since + timedelta(days=source.randrange((plan.until - since).days))
+    wished, moved = of_the_day(timeline, timeline.plans.requires, day), {}
+    for package in source.sample(plan.moves, source.choice((1, 2))):
+        gap = timedelta(days=source.randint(*plan.days_moved)) * source.choice((-1, 1))
+        moved[package] = timeline.on(package, max(first_day, min(day + gap, plan.until))).version
+    start = compose(timeline, {}, wished)
+    if start is None or any(start.pins[each] == moved[each] for each in moved):
+        return None
+    axes = {each: start.pins[each] for each in timeline.plans.requires}
+    return compose(timeline, {**axes, **moved}, start.pins, **options)

@@ -1,0 +1,1 @@
+"""One folder or module for each question that compat answers."""

@@ -1,0 +1,1 @@
+"""Listings, tables and the evidence behind an id."""

@@ -1,0 +1,1 @@
+"""From a traceback to its cause."""

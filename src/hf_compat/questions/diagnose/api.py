@@ -1,0 +1,69 @@
+"""`diagnose`: from a traceback to its cause and remedy."""
+
+import io
+import os
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from hf_compat.answers import Diagnosis, Fix
+from hf_compat.environment import Environment
+from hf_compat.errors import UsageError
+from hf_compat.evidence.records import Device
+from hf_compat.questions.fix import as_fix, find_fix
+from hf_compat.questions.options import File, Folder, open_library, staleness
+from hf_compat.questions.user_versions import given_versions
+from hf_compat.rules.rule import Rule
+from hf_compat.snapshot.library import Library
+from hf_compat.sources.text import STDIN
+from hf_compat.verdict import scope
+from hf_compat.verdict.faults import Fault
+from hf_compat.verdict.judge import Judge
+
+
+def diagnose(
+    log: str = "",
+    *,
+    file: File | None = None,
+    requirements: File | Iterable[File] = (),
+    env: File | None = None,
+    python: str | None = None,
+    device: Device = "cpu",
+    results: Folder | None = None,
+) -> Diagnosis:
+    """Give the log's text, or a `file` to stream it from."""
+    # Imported late, so that their patterns are not compiled for every other command.
+    from hf_compat.questions.diagnose.matching import Matcher
+    from hf_compat.questions.diagnose.remedies import diagnosis
+    from hf_compat.sources import logs
+
+    if log and file is not None:
+        raise UsageError("give either the log's text or its file, not both.")
+    library = open_library(results, device)
+    setup = given_versions(library, requirements, env, python, stdin_is_taken=file == STDIN)
+    matcher = Matcher(library.catalog, library.causes())
+    if file is None:
+        raised = logs.exceptions(io.StringIO(log, newline=None), matcher.may_match)
+    else:
+        raised = logs.exceptions_in_file(os.fspath(file), matcher.may_match)
+    candidates = matcher.candidates(raised)
+    answer = diagnosis(
+        library.catalog,
+        candidates,
+        matcher.too_common,
+        setup,
+        lambda breakage: _fix(library, setup, breakage) if setup else None,
+    )
+    return replace(answer, staleness=staleness(library))
+
+
+def _fix(library: Library, setup: Environment, breakage: Rule) -> Fix | None:
+    """`check`'s, for the smallest task that meets the breakage."""
+    question = scope.question_about(library.catalog, breakage.checks[0], setup)
+    checks = [breakage.checks[0], *scope.checks_to_read(library.catalog, question)]
+    judge = Judge(library.knowledge(checks), question, tasks_were_named=True)
+    judgement = judge.judge(setup)
+    judgement.faults.insert(0, Fault(breakage, breakage.checks, "inferred", breakage.stacks))
+    mended = find_fix(judge, judgement, ())
+    fix = as_fix(judge.known, setup, judge.judge(mended)) if mended else None
+    return fix if fix and fix.changes.keys() & breakage.ranges.keys() else None

@@ -1,0 +1,87 @@
+"""Which causes an exception matches, and how well."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from hf_compat.catalog.tables import Catalog
+from hf_compat.rules.signatures import Signature, words_of
+from hf_compat.snapshot.causes import Cause
+from hf_compat.tracebacks import Raised, frames_in
+
+
+class Candidate(NamedTuple):
+    id: str
+    cause: Cause | None  # None where the message explains itself
+    raised: Raised
+    strength: tuple[int, int]  # how well the wording fits, and how many frames do
+    details: dict[str, str]
+
+
+class Matcher:
+    def __init__(self, catalog: Catalog, causes: Sequence[Cause]) -> None:
+        self._catalog, self._causes = catalog, causes
+        self._by_word: dict[str, list[tuple[Cause, Signature]]] = {}
+        for cause in causes:
+            for signature in cause.signatures:
+                self._by_word.setdefault(signature.words[0], []).append((cause, signature))
+        self._patterns = {name: re.compile(e.pattern) for name, e in catalog.messages.items()}
+        self.too_common: dict[str, str] = {}  # causes that fit an error which has no traceback
+
+    def may_match(self, kind: str, message: str) -> bool:
+        return any(self._worded(kind, message)) or any(self._patterned(message))
+
+    def candidates(self, exceptions: Iterable[Raised]) -> list[Candidate]:
+        """Each cause once, at the first place where it fits best. A root precedes its wrappers."""
+        best: dict[str, Candidate] = {}
+        for raised in exceptions:
+            for each in self._for(raised):
+                if each.id not in best or each.strength > best[each.id].strength:
+                    best[each.id] = each
+        return list(best.values())
+
+    def _for(self, raised: Raised) -> list[Candidate]:
+        frames, found = frames_in(raised.before), []
+        for cause, signature, fit in self._worded(raised.kind, raised.message):
+            if signature.borne_out(raised, frames):
+                found.append(
+                    Candidate(cause.id, cause, raised, (fit, signature.overlap(frames)), {})
+                )
+            elif not frames:
+                self.too_common[cause.id] = raised.headline
+        exact = any(each.strength[0] == 2 for each in found)
+        for name, details in self._patterned(raised.message):
+            message = self._catalog.messages[name]
+            if not re.search(message.context, raised.before + raised.message):
+                continue
+            if not (message.like or exact):
+                found.append(Candidate(name, None, raised, (1, 0), details))
+            found += (Candidate(e.id, e, raised, (2, 0), {}) for e in self._like(message.like))
+        strongest = max((each.strength[0] for each in found), default=0)
+        return [each for each in found if each.strength[0] == strongest or not each.cause]
+
+    def _worded(self, kind: str, message: str) -> Iterator[tuple[Cause, Signature, int]]:
+        typed = words_of(message)
+        for first in dict.fromkeys(typed[:2]):
+            for cause, signature in self._by_word.get(first, ()):
+                if fit := signature.said(kind, typed):
+                    yield cause, signature, fit
+
+    def _patterned(self, message: str) -> Iterator[tuple[str, dict[str, str]]]:
+        flat = " ".join(message.replace("\\_", "_").split())
+        flat = re.sub(r"(?<![a-z\d])_+|_+(?![a-z\d])", " ", flat)  # as if Markdown had eaten them
+        for name, pattern in self._patterns.items():
+            if found := pattern.search(flat):
+                yield name, found.groupdict()
+
+    def _like(self, name: str) -> list[Cause]:
+        """A pitfall, or the hazard that its probe met most often."""
+        hazards = [
+            each
+            for each in self._causes
+            if each.breakage
+            and each.breakage.kind == "hazard"
+            and each.breakage.checks[0].probe == name
+        ]
+        hazards.sort(key=lambda each: -len(each.stacks))
+        return hazards[:1] or [each for each in self._causes if each.id == name]

@@ -1,0 +1,1 @@
+"""What --model names: a family, or a user's own checkpoint."""

@@ -1,0 +1,1 @@
+"""Faults in a checkpoint and its data."""

@@ -1,0 +1,108 @@
+"""`preflight`: faults in a checkpoint and its data."""
+
+import os
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from pathlib import Path
+
+from hf_compat.answers import FileFinding, Preflight
+from hf_compat.errors import UsageError
+from hf_compat.evidence.records import Device
+from hf_compat.questions.options import File, Folder, open_library, several
+from hf_compat.questions.user_versions import given_versions
+from hf_compat.sources.checkpoint_files import Checkpoint
+
+
+def preflight(
+    checkpoint: File,
+    *,
+    data: File | None = None,
+    media_dir: Folder | None = None,
+    adapter: File | None = None,
+    tasks: str | Iterable[str] = (),
+    requirements: File | Iterable[File] = (),
+    env: File | None = None,
+    python: str | None = None,
+    progress: Callable[[float], None] | None = None,
+    device: Device = "cpu",
+    results: Folder | None = None,
+) -> Preflight:
+    """`progress` is told the share of the data that has been read."""
+    # Imported late, so that no other command waits for them.
+    from hf_compat.questions.model.families import family_of
+    from hf_compat.questions.preflight import configuration
+    from hf_compat.questions.preflight.formats import Formats
+    from hf_compat.sources import checkpoints, datasets
+
+    library = open_library(results, device)
+    catalog = library.catalog
+    task_ids = [catalog.task_id(name) for each in several(tasks) for name in each.split(",")]
+    files = [] if data is None else datasets.data_files(os.fspath(data))
+    if media_dir is not None and not os.path.isdir(media_dir):
+        raise UsageError(f"there is no folder {media_dir}.")
+    setup = given_versions(library, requirements, env, python)
+    model = checkpoints.open_checkpoint(os.fspath(checkpoint))
+    if not model.documents:
+        raise UsageError(f"{model.source} has no config.json, so it is not a checkpoint.")
+    on_top = None if adapter is None else checkpoints.open_checkpoint(os.fspath(adapter))
+    if on_top and "adapter_config.json" not in on_top.names:
+        raise UsageError(f"{on_top.source} has no adapter_config.json, so it is not an adapter.")
+
+    findings, notes = list(configuration.faults(catalog, model, task_ids)), []
+    if setup:
+        formats = Formats(catalog, library.causes(), setup)
+        described = {str(k): v for e in files for k, v in datasets.feature_descriptions(e).items()}
+        findings += (*formats.of_checkpoint(model), *formats.of_data(described))
+        findings += formats.of_adapter(on_top) if on_top else ()
+        if model.config and not family_of(catalog, model.config):
+            notes.append(
+                "compat has not run this model type, so it cannot say which releases know it."
+            )
+    else:
+        notes.append("Add -r or --env to find files that your versions cannot read.")
+    count = 0
+    for index, path in enumerate(files):
+
+        def advance(share: float, done: int = index) -> None:
+            if progress:
+                progress((done + share) / len(files))
+
+        count += _scan(path, model, media_dir, advance, findings, notes)
+    return Preflight(tuple(findings), model.source, count if files else None, tuple(notes))
+
+
+def _scan(
+    path: Path,
+    model: Checkpoint,
+    media_dir: Folder | None,
+    advance: Callable[[float], None],
+    findings: list[FileFinding],
+    notes: list[str],
+) -> int:
+    """Adds to the findings and notes, and returns the number of rows."""
+    from hf_compat.questions.preflight.media import Media
+    from hf_compat.questions.preflight.rows import COLUMNS
+    from hf_compat.questions.preflight.shapes import Shapes
+    from hf_compat.sources import datasets
+
+    starts = [os.fspath(media_dir)] if media_dir is not None else [str(path.parent), ""]
+
+    @lru_cache(10_000)
+    def exists(name: str) -> bool:
+        return bool(name) and any(os.path.exists(os.path.join(each, name)) for each in starts)
+
+    media, shapes, count = Media(model, exists), Shapes(), 0
+    has_one_schema = datasets.is_columnar(path)
+    for number, row in datasets.rows(path, COLUMNS, advance):
+        count += 1
+        media.add(number, row)
+        if not has_one_schema:
+            shapes.add(number, row)
+    if not count:
+        raise UsageError(f"{path} has no rows.")
+    if not media.saw_text:
+        notes.append(
+            f"{path} has no text column that compat knows, so placeholders were not counted."
+        )
+    findings += (*media.findings(str(path)), *shapes.findings(str(path)))
+    return count

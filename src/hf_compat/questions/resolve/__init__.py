@@ -1,0 +1,1 @@
+"""The best stack for a question."""

@@ -1,0 +1,118 @@
+"""From the files or environment that a user names to their versions."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from hf_compat.environment import Environment, Listing, Target
+from hf_compat.errors import ToolError, UnresolvableError, UsageError
+from hf_compat.evidence.timeline import Timeline
+from hf_compat.questions.options import File, several
+from hf_compat.snapshot.library import Library
+from hf_compat.sources import environments
+from hf_compat.sources.host import active_python, current_platform
+from hf_compat.sources.listings import any_file
+from hf_compat.sources.questions import parse_platform, parse_python
+from hf_compat.sources.text import STDIN, read_text, with_plain_line_ends
+
+if TYPE_CHECKING:
+    from hf_compat.sources.listings.installed import Interpreter
+
+
+def starting_target(python: str | None, platform: str | None) -> Target:
+    return Target(active_python(), current_platform()).stating(
+        None if python is None else parse_python(python),
+        None if platform is None else parse_platform(platform),
+    )
+
+
+def _wanted(library: Library) -> set[str]:
+    return {*library.catalog.packages, *environments.SIGNS_OF_A_WHOLE_LIST}
+
+
+def read_given_text(library: Library, text: str, target: Target, sealed: bool) -> Environment:
+    """Sealed, it includes no file, and resolves no range: that may run a package's build."""
+    text = with_plain_line_ends(text.removeprefix("\ufeff"))
+    listing = any_file.read(text, STDIN, target, _wanted(library), may_include=not sealed)
+    return _as_setup(library, listing, sealed)
+
+
+def read_files(library: Library, files: Sequence[str], target: Target) -> Listing:
+    if files.count(STDIN) > 1:
+        raise UsageError("only one input can come from stdin.")
+    listings = []
+    for name in files:
+        listings.append(any_file.read(read_text(name), name, target, _wanted(library)))
+        target = listings[-1].target
+    return environments.joined(listings)
+
+
+def read_versions(
+    library: Library, files: Sequence[str], env: str | None, target: Target
+) -> tuple[Environment, "Interpreter | None"]:
+    """Modules that only some inputs need are imported late, to keep the common case quick."""
+    if files and env is not None:
+        raise UsageError("give either -r or --env, not both.")
+    python = None
+    if env is None:
+        listing = read_files(library, files, target)
+    else:
+        from hf_compat.sources.listings import installed
+
+        python = installed.interpreter(env)
+        listing = installed.read(python, target)
+    return _as_setup(library, listing, sealed=False), python
+
+
+def _as_setup(library: Library, listing: Listing, sealed: bool) -> Environment:
+    catalog = library.catalog
+    setup, is_open = environments.as_listed(
+        listing, catalog, Timeline(library.releases, catalog.plans)
+    )
+    asked = [each for each in listing.entries if not (each.only_constrains or each.from_source)]
+    if not (is_open and asked):
+        return setup
+    if not sealed:
+        return _completed(library, listing, setup)
+    if ranged := next((each for each in asked if each.name in setup.unversioned), None):
+        raise UsageError(
+            f"{ranged.place}: {ranged.name} is not pinned. Only the command resolves ranges."
+        )
+    return setup
+
+
+def given_versions(
+    library: Library,
+    requirements: File | Iterable[File],
+    env: File | None,
+    python: str | None,
+    stdin_is_taken: bool = False,
+) -> Environment | None:
+    """For the commands to which versions are optional."""
+    files = several(requirements)
+    if stdin_is_taken and STDIN in files:
+        raise UsageError("only one input can come from stdin.")
+    if not files and env is None:
+        return None
+    environment = None if env is None else os.fspath(env)
+    return read_versions(library, files, environment, starting_target(python, None))[0]
+
+
+def _completed(library: Library, listing: Listing, setup: Environment) -> Environment:
+    from hf_compat.runner.completing import resolve_today
+
+    try:
+        resolved, left_out = resolve_today(listing, library.catalog.packages)
+    except UnresolvableError as error:
+        return replace(setup, refusal=str(error))
+    except ToolError as error:
+        ranged = setup.unversioned - {each.name for each in listing.entries if each.from_source}
+        if ranged or not any(map(setup.has, library.catalog.packages)):
+            raise ToolError(
+                f"cannot work out what {setup.source} would install: {error}"
+            ) from error
+        note = "uv could not work out what these pins bring along, so only they were checked."
+        return replace(setup, notes=(*setup.notes, note))
+    return environments.completed(setup, listing, resolved, left_out)

@@ -1,0 +1,1 @@
+"""Installing stacks and running probes on them."""

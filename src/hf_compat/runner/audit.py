@@ -1,0 +1,58 @@
+"""Repeats a random sample of stored results on the reference path."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from hf_compat.catalog.checklist import ProbeCase
+from hf_compat.catalog.tables import Catalog
+from hf_compat.errors import UsageError
+from hf_compat.evidence.records import Device, Observation
+from hf_compat.evidence.results import StackResults
+from hf_compat.names import look_up
+from hf_compat.runner.reference import run_stack
+from hf_compat.sources.host import current_platform
+
+
+def sample(
+    stacks: Mapping[str, StackResults], stack_count: int, check_count: int, seed: int | None
+) -> Iterator[tuple[StackResults, list[ProbeCase]]]:
+    """Only forked results: a fresh process is what they are audited against."""
+    source = random.Random(seed)
+    forked = {
+        stack_id: sorted(check for check, seen in each.results.items() if seen.runner == "forked")
+        for stack_id, each in stacks.items()
+        if each.stack.platform == current_platform()
+    }
+    ids = sorted(stack_id for stack_id, checks in forked.items() if checks)
+    if not ids:
+        raise UsageError(
+            f"no sweep's results from {current_platform()} are stored, so none to audit."
+        )
+    for stack_id in source.sample(ids, min(stack_count, len(ids))):
+        checks = forked[stack_id]
+        yield stacks[stack_id], source.sample(checks, min(check_count, len(checks)))
+
+
+def whole_stack(
+    stacks: Mapping[str, StackResults], name: str
+) -> tuple[StackResults, list[ProbeCase]]:
+    ids = {spelling: each.id for each in stacks.values() for spelling in (each.stack.name, each.id)}
+    measured = stacks[look_up("stack", name, ids, "`compat list stacks` shows them.")]
+    if measured.stack.platform != current_platform():
+        raise UsageError(
+            f"{name} ran on {measured.stack.platform}, and can be repeated only there."
+        )
+    return measured, sorted(measured.results)
+
+
+def repeat(
+    catalog: Catalog,
+    measured: StackResults,
+    checks: Sequence[ProbeCase],
+    store: Path,
+    device: Device,
+) -> Iterator[tuple[Observation, Observation]]:
+    """Each stored result with its repeat. Repeats are stored too, so a flip makes a check flaky."""
+    for observation in run_stack(catalog, measured.stack, checks, store, device):
+        yield measured.results[observation.check], observation

@@ -1,0 +1,46 @@
+"""What uv would install today for a user's requirements."""
+
+import sys
+from collections.abc import Container, Iterable
+
+from hf_compat.environment import Entry, Listing
+from hf_compat.errors import ToolError
+from hf_compat.runner.locking import compile_pins
+
+_PLATFORMS = {
+    "linux-x86_64": "x86_64-manylinux_2_39",
+    "linux-aarch64": "aarch64-manylinux_2_39",
+    "darwin-arm64": "aarch64-apple-darwin",
+    "darwin-x86_64": "x86_64-apple-darwin",
+    "windows-x86_64": "x86_64-pc-windows-msvc",
+}
+
+
+def resolve_today(listing: Listing, tracked: Container[str]) -> tuple[dict[str, str], list[str]]:
+    """The versions, and the packages that had to be left out to get them."""
+    entries = [each for each in listing.entries if not each.from_source]
+    try:
+        return _resolve(listing, entries), []
+    except ToolError:
+        # A private package, or one such as flash-attn that builds only beside torch.
+        others = [e.name for e in entries if e.name not in tracked and not e.only_constrains]
+        if not others:
+            raise
+        kept = [each for each in entries if each.name in tracked or each.only_constrains]
+        return _resolve(listing, kept), others
+
+
+def _resolve(listing: Listing, entries: list[Entry]) -> dict[str, str]:
+    target = listing.target
+    options = [f"--python={sys.executable}", f"--python-version={target.python}.99"]
+    if target.platform in _PLATFORMS:
+        options.append(f"--python-platform={_PLATFORMS[target.platform]}")
+    constraints = _lines(each for each in entries if each.only_constrains)
+    asked = _lines(each for each in entries if not each.only_constrains)
+    locked = compile_pins(asked, options, {"--constraints": constraints})
+    return {name: version.partition("+")[0] for name, version in (e.split("==") for e in locked)}
+
+
+def _lines(entries: Iterable[Entry]) -> list[str]:
+    """Written anew from parsed names and versions, so that nothing else in a file reaches uv."""
+    return [f"{each.name}[{','.join(each.extras)}]{each.public_versions}" for each in entries]

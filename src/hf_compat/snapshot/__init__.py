@@ -1,0 +1,1 @@
+"""Evidence and rules, compiled so that a question reads only what concerns it."""

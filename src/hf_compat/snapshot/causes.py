@@ -1,0 +1,58 @@
+"""Every breakage, hazard and pitfall, with the errors that it was seen to raise."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from hf_compat.catalog.tables import Pitfall
+from hf_compat.evidence.records import Observation
+from hf_compat.evidence.results import StackResults
+from hf_compat.rules.rule import Rule
+from hf_compat.rules.signatures import Signature, signatures, words_of
+from hf_compat.snapshot.evidence import Evidence
+from hf_compat.snapshot.exits import Exits, nearest_exits
+
+
+class Cause(Struct, frozen=True):
+    id: str
+    signatures: list[Signature]
+    stacks: tuple[str, ...]
+    breakage: Rule | None = None  # None for a pitfall
+    exits: dict[str, Exits] = {}
+    errors: tuple[str, ...] = ()  # a pitfall's, the commonest first
+
+
+def causes(known: Evidence) -> list[Cause]:
+    pitfalls = (_of_pitfall(known, name, each) for name, each in known.catalog.pitfalls.items())
+    return [*(_of_breakage(known, each) for each in known.breakages), *pitfalls]
+
+
+def _of_breakage(known: Evidence, breakage: Rule) -> Cause:
+    stacks = (known.stacks[each] for each in breakage.stacks)
+    seen = (one for each in stacks for one in each.results.values() if breakage.is_shown_by(one))
+    exits = {package: nearest_exits(known, breakage, package) for package in breakage.packages}
+    return Cause(breakage.id, signatures(seen, breakage.packages), breakage.stacks, breakage, exits)
+
+
+def _of_pitfall(known: Evidence, name: str, pitfall: Pitfall) -> Cause:
+    seen = {each.id: list(_triggered(known, pitfall, each)) for each in known.stacks.values()}
+    found = signatures((one for each in seen.values() for one in each), ())
+    errors = Counter(
+        one.error for each in seen.values() for one in each if "<work>" not in one.error
+    )
+    wordings = {" ".join(words_of(error)[:12]): error for error, _ in errors.most_common()[::-1]}
+    commonest = tuple(sorted(wordings.values(), key=lambda error: (-errors[error], error)))
+    stacks = tuple(stack for stack, each in seen.items() if each)
+    return Cause(name, found, stacks, errors=commonest)
+
+
+def _triggered(known: Evidence, pitfall: Pitfall, measured: StackResults) -> Iterator[Observation]:
+    """Leaves out errors that the stack also gives without the fault."""
+    triggers = {probe for each in known.catalog.pitfalls.values() for probe in each.triggers}
+    results = measured.results.values()
+    for seen in results:
+        if seen.probe in pitfall.triggers and (seen.outcome, seen.stage) == ("fail", "run"):
+            others = (each.error for each in results if each.probe not in triggers)
+            if seen.error not in others:
+                yield seen

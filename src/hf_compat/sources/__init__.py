@@ -1,0 +1,1 @@
+"""A user's files, environments, logs and checkpoints, as plain values."""

@@ -1,0 +1,104 @@
+"""Reads a checkpoint's small files from a folder or the Hub. No code runs, and no weights move."""
+
+import json
+import os
+import re
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from hf_compat.errors import ToolError, UsageError
+from hf_compat.sources.checkpoint_files import Checkpoint
+from hf_compat.sources.text import read_text
+
+LARGEST_SMALL_FILE = 64 * 2**20
+SMALL_FILES = (
+    *("*config.json", "tokenizer*.json", "special_tokens_map.json", "added_tokens.json"),
+    *("vocab*.json", "vocab.txt", "merges.txt", "chat_template.*", "*.tiktoken", "*.py"),
+    *("tokenizer*.model", "spiece.model", "sentencepiece*.model"),
+)
+_PARSED = ("*config.json", "tokenizer.json", "special_tokens_map.json", "added_tokens.json")
+_HUB_ID = re.compile(r"(?:https://huggingface\.co/)?(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@([\w./-]+))?/?")
+
+
+def is_small(name: str) -> bool:
+    return "/" not in name and any(fnmatch(name, pattern) for pattern in SMALL_FILES)
+
+
+def open_checkpoint(typed: str) -> Checkpoint:
+    folder, revision = Path(os.path.expanduser(typed)), ""
+    if os.path.isdir(folder) and typed:
+        names = {path.name for path in folder.iterdir() if path.is_file()}
+    elif os.path.exists(folder) and typed:
+        raise UsageError(f"{typed} is a file. Give the checkpoint's folder.")
+    elif hub_id := _HUB_ID.fullmatch(typed.strip()):
+        folder, revision, names = _download(hub_id[1], hub_id[2])
+    else:
+        raise UsageError(f"there is no folder {typed!r}, and that is not a Hub id.")
+    small = sorted(name for name in names if is_small(name) and name[0] != ".")
+    parsed = (name for name in small if any(fnmatch(name, pattern) for pattern in _PARSED))
+    return Checkpoint(
+        source=typed,
+        folder=folder.absolute(),
+        revision=revision,
+        names=frozenset(names),
+        documents={name: read_json(folder / name) for name in parsed},
+        code={name: read_text(str(folder / name)) for name in small if name.endswith(".py")},
+    )
+
+
+def files_to_copy(checkpoint: Checkpoint) -> list[str]:
+    """For a probe. Generation settings, such as a repetition penalty, would spoil its sums."""
+    left_out = ("generation_config.json", "adapter_config.json")
+    return sorted(e for e in checkpoint.names if is_small(e) and e not in left_out and e[0] != ".")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    text = read_text(str(path), LARGEST_SMALL_FILE)
+    if text.startswith("version https://git-lfs"):
+        raise UsageError(f"{path} is a Git LFS pointer. Run `git lfs pull` there.")
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid JSON: {error}") from error
+    if not isinstance(document, dict):
+        raise UsageError(f"{path} does not hold a JSON object.")
+    return document
+
+
+def _download(repository: str, revision: str | None) -> tuple[Path, str, set[str]]:
+    """huggingface_hub brings the user's token, cache, mirror and offline setting."""
+    import huggingface_hub as hub  # slow to import, and most checkpoints are folders
+    from huggingface_hub import constants, errors
+
+    subject = f"there is no folder {repository}, and the Hub"
+    try:
+        if constants.HF_HUB_OFFLINE:
+            folder = Path(hub.hf_hub_download(repository, "config.json", revision=revision)).parent
+            return folder, folder.name, {path.name for path in folder.iterdir()}
+        found = hub.model_info(repository, revision=revision, timeout=30)
+        names = {each.rfilename for each in found.siblings or ()}
+        paths = [
+            hub.hf_hub_download(repository, e, revision=found.sha) for e in names if is_small(e)
+        ]
+    except errors.GatedRepoError as error:
+        raise UsageError(
+            f"{repository} is gated. Ask for access on its Hub page, then run `hf auth login`."
+        ) from error
+    except errors.RevisionNotFoundError as error:
+        raise UsageError(f"{repository} has no revision {revision}.") from error
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise UsageError(
+            f"{subject} has no such model. If it is private, run `hf auth login`."
+        ) from error
+    except errors.HfHubHTTPError as error:
+        status = error.response.status_code
+        raise ToolError(f"{subject} refused or failed to serve it (HTTP {status}).") from error
+    except Exception as error:  # each release of the client raises its HTTP library's own classes
+        reason = (
+            "HF_HUB_OFFLINE is set, and it is not cached" if constants.HF_HUB_OFFLINE else error
+        )
+        raise ToolError(f"{subject} cannot be reached: {reason}") from error
+    if not paths:
+        raise UsageError(f"{repository} has no config or tokenizer files.")
+    return Path(paths[0]).parent, found.sha or "", names

@@ -1,0 +1,140 @@
+"""From what a user's files list to what is known, absent and unknown."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from hf_compat.catalog.tables import Catalog
+from hf_compat.environment import Entry, Environment, Listing
+from hf_compat.errors import UsageError
+from hf_compat.evidence.timeline import Timeline
+from hf_compat.versions import SOURCE_LABEL, in_range, is_release, parse_version
+
+# The libraries all need these. They sort early and late, so a list that was cut short lacks one.
+SIGNS_OF_A_WHOLE_LIST = frozenset({"filelock", "typing-extensions"})
+_EXACT = re.compile(r"(?:^|,)===?([^,*]+)(?:,|$)")
+
+
+def joined(listings: Sequence[Listing]) -> Listing:
+    kinds = {each.kind for each in listings}
+    return Listing(
+        source=" and ".join(each.source for each in listings),
+        kind=kinds.pop() if len(kinds) == 1 else "requirements",
+        target=listings[-1].target,
+        entries=tuple(entry for each in listings for entry in each.entries),
+        notes=tuple(dict.fromkeys(note for each in listings for note in each.notes)),
+        absent=frozenset().union(*(each.absent for each in listings)),
+    )
+
+
+def as_listed(listing: Listing, catalog: Catalog, timeline: Timeline) -> tuple[Environment, bool]:
+    """The setup, and whether an installer has yet to choose some of its tracked versions."""
+    tracked = catalog.packages.keys()
+    asked = [each for each in listing.entries if not each.only_constrains]
+    names = {each.name for each in asked}
+    versions = _versions(listing, names, timeline, catalog)
+    unversioned = frozenset(names - versions.keys()) & tracked
+    built = {each.name for each in asked if each.from_source}
+    if listing.kind != "installed" and "triton" not in names:
+        versions |= _torchs_triton(listing, versions, timeline)
+
+    releases = [timeline.release(name, versions[name]) for name in tracked if name in versions]
+    required = {each.name for one in releases for each in listing.target.requirements(one)}
+    closed = not (required - names - {"triton", "setuptools"} or unversioned - built)
+    whole = closed and (listing.kind == "lock" or names >= SIGNS_OF_A_WHOLE_LIST)
+    lists_untracked = whole or listing.kind == "installed"
+    if listing.kind == "requirements" and closed and not whole:
+        # With nothing else in the file, no other tracked package can come along.
+        told = all(each and each.requires is not None for each in releases)
+        whole = told and names <= tracked and not built and not any(e.extras for e in asked)
+
+    unknown = set(unversioned)
+    if not whole and listing.kind != "installed":
+        unknown |= tracked - versions.keys() - listing.absent
+    elif "setuptools" not in names and listing.kind == "requirements":
+        # pip freeze leaves it out before Python 3.12, and so does pip-compile.
+        old = parse_version(listing.target.python).minor < 12
+        unknown |= {"setuptools"} if old or "setuptools" in required else set()
+    places = {each.name: each.place for each in (*listing.entries[::-1], *asked[::-1])}
+    setup = Environment(
+        source=listing.source,
+        target=listing.target,
+        versions=versions,
+        unknown=frozenset(unknown),
+        unversioned=frozenset(unversioned),
+        places={name: places[name] for name in tracked if name in places},
+        notes=listing.notes,
+        refusal=_contradiction(listing.entries, versions, catalog),
+        lists_untracked=lists_untracked,
+    )
+    return setup, listing.kind == "requirements" and not whole and not setup.refusal
+
+
+def completed(
+    setup: Environment, listing: Listing, resolved: dict[str, str], left_out: list[str]
+) -> Environment:
+    """With what an installer would choose."""
+    built = {each.name for each in listing.entries if each.from_source}
+    chosen = {name: version for name, version in resolved.items() if name not in built}
+    filled = setup.moved({**chosen, **{k: v for k, v in setup.versions.items() if k != "triton"}})
+    notes = [*setup.notes, "Versions that are not pinned are those that uv would install today."]
+    if unseen := sorted({*left_out, *(name or "." for name in built)}):
+        notes.append(
+            f"It did not look into {', '.join(unseen[:10])}, which may need other versions."
+        )
+    return replace(
+        filled, unknown=filled.unversioned, notes=tuple(notes), lists_untracked=not unseen
+    )
+
+
+def _versions(
+    listing: Listing, names: set[str], timeline: Timeline, catalog: Catalog
+) -> dict[str, str]:
+    versions: dict[str, str] = {}
+    built = {each.name for each in listing.entries if each.from_source}
+    for entry in listing.entries:
+        if entry.name not in names or not (exact := _EXACT.search(entry.versions)):
+            continue
+        try:
+            version = parse_version(exact[1])
+        except ValueError as error:
+            raise UsageError(f"{entry.place}: {exact[1]!r} is not a version.") from error
+        spelt = str(version) if SOURCE_LABEL in exact[1] else version.public
+        if entry.from_source:
+            spelt = f"{version.public}{SOURCE_LABEL}unseen"
+        elif entry.name in built:
+            continue
+        elif entry.name in catalog.packages and is_release(spelt):
+            spelt = timeline.spelling(entry.name, spelt)
+        first = versions.setdefault(entry.name, spelt)
+        if first != spelt and listing.kind != "requirements" and entry.name in catalog.packages:
+            raise UsageError(
+                f"{entry.place}: {entry.name} is listed as both {first} and {spelt}. "
+                "Export or list the one environment that you install, and check that."
+            )
+    return versions
+
+
+def _torchs_triton(
+    listing: Listing, versions: dict[str, str], timeline: Timeline
+) -> dict[str, str]:
+    """Lists often leave triton to torch, as compat's own do. Only CUDA builds bring it."""
+    if any(
+        e.name == "torch" and re.search(r"\+(cpu|rocm|xpu)", e.versions) for e in listing.entries
+    ):
+        return {}
+    release = timeline.release("torch", versions.get("torch", ""))
+    bounds = [str(e.specifier) for e in listing.target.requirements(release) if e.name == "triton"]
+    known = (each.version for each in reversed(timeline.releases.get("triton", ())))
+    newest = next((each for each in known if bounds and in_range(each, bounds[0])), None)
+    return {"triton": newest} if newest else {}
+
+
+def _contradiction(entries: Sequence[Entry], versions: dict[str, str], catalog: Catalog) -> str:
+    for entry in entries:
+        version = versions.get(entry.name) if entry.name in catalog.packages else None
+        if version and is_release(version) and not in_range(version, entry.public_versions):
+            asked = f"{entry.place} asks for {entry.name}{entry.versions}"
+            return f"{asked}, and another line for {version}"
+    return ""

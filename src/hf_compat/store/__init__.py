@@ -1,1 +1,0 @@
-"""Reads matrix/, and reads and writes results/."""

@@ -1,0 +1,1 @@
+"""Whether given versions are verified, broken or untested."""

@@ -1,0 +1,40 @@
+"""`compat merge`, which joins a sweep's shards."""
+
+import shutil
+
+from support import compat, run_of, save, stack
+
+from hf_compat.evidence import envelope
+from hf_compat.evidence.records import Run
+from hf_compat.evidence.runs import read_runs, run_files
+
+ONE, OTHER = run_of(stack()), run_of(stack(peft="0.15.2"))
+
+
+def test_shards_join_and_a_second_merge_adds_nothing(tmp_path):
+    shards = [save(tmp_path / "1", ONE), save(tmp_path / "2", OTHER)]
+    for added in (2, 0):
+        done = compat("merge", *shards, "--results", tmp_path / "all")
+        assert (done.returncode, done.stdout.split()[0]) == (0, str(added))
+        assert set(read_runs([tmp_path / "all"])) == {ONE, OTHER}
+
+
+def test_a_copy_of_an_unfinished_run_never_replaces_the_whole(tmp_path):
+    whole = save(tmp_path / "whole", ONE)
+    early = shutil.copytree(whole, tmp_path / "early")
+    envelope.write(run_files(early)[0], [ONE.stack, ONE.observations[0]])
+    compat("merge", early, "--results", whole)
+    assert read_runs([whole]) == [ONE]
+    assert read_runs([early]) == [Run(ONE.stack, ONE.observations[:1])]
+    compat("merge", whole, "--results", early)
+    assert read_runs([early]) == [ONE]
+
+
+def test_a_damaged_shard_is_named_and_nothing_is_written(tmp_path):
+    good, bad = save(tmp_path / "good", ONE), save(tmp_path / "bad", OTHER)
+    (path,) = run_files(bad)
+    path.write_bytes(path.read_bytes()[:-20])
+    done = compat("merge", good, bad, "--results", tmp_path / "all")
+    assert done.returncode == 2
+    assert path.name in done.stderr
+    assert not (tmp_path / "all").exists()

@@ -1,0 +1,71 @@
+from datetime import date
+
+import pytest
+from support import CATALOG, RELEASES
+
+from hf_compat.catalog.plans import StackSpec
+from hf_compat.evidence.timeline import Timeline
+from hf_compat.planner.composing import named_versions
+from hf_compat.planner.schedule import all_stacks, select, shard
+
+TIMELINE = Timeline(RELEASES, CATALOG.plans)
+STACKS = all_stacks(CATALOG, RELEASES)
+
+
+@pytest.mark.parametrize(
+    ("python", "day", "pins", "package", "expected"),
+    [
+        ("3.11", date(2025, 10, 10), {}, "transformers", "4.56.2"),  # 4.57.0 is yanked
+        ("3.9", date(2026, 3, 1), {}, "transformers", "4.57.6"),  # 5.0.0 needs 3.10
+        ("3.11", date(2024, 12, 10), {"trl": "0.12.2"}, "transformers", "4.46.3"),  # its cap
+        ("3.11", date(2024, 12, 10), {"transformers": "4.47.0"}, "trl", "0.12.1"),
+    ],
+)
+def test_an_axis_takes_the_newest_release_of_the_day_that_fits(
+    python, day, pins, package, expected
+):
+    spec = StackSpec(python, day, (package,), pins)
+    assert named_versions(spec, CATALOG, TIMELINE)[package] == expected
+
+
+def test_release_day_has_every_transformers_patch_and_other_minors():
+    planned = {
+        spec.pins["transformers"] for spec in select(STACKS, ["release-day-transformers"]).values()
+    }
+    known = [release.version for release in RELEASES["transformers"]]
+    assert planned == set(known[known.index("4.36.0") :])
+    peft = [spec.pins["peft"] for spec in select(STACKS, ["release-day-peft"]).values()]
+    assert peft[:3] == ["0.7.1", "0.8.2", "0.9.0"]
+    assert STACKS["release-day-transformers-4.49.0"].pins["torch"] == "2.6.0"
+
+
+def test_every_stack_can_name_its_axes():
+    for name, spec in STACKS.items():
+        axes = {each for each in spec.requires if each in ("torch", "transformers", "trl", "peft")}
+        assert axes <= named_versions(spec, CATALOG, TIMELINE).keys(), name
+
+
+def test_drift_is_seeded_and_within_declared_bounds():
+    drawn = select(STACKS, ["drift", "holdout"])
+    assert drawn == select(all_stacks(CATALOG, RELEASES), ["drift", "holdout"])
+    assert len(select(drawn, ["holdout"])) == 100
+    assert all(TIMELINE.consistent(spec.pins) for spec in drawn.values())
+
+
+@pytest.mark.parametrize("count", [1, 3, 20, 200])
+def test_shards_hold_each_stack_once(count):
+    planned = select(STACKS, ["release-day"])
+    parts = [shard(planned, number, count) for number in range(1, count + 1)]
+    assert sorted(name for part in parts for name in part) == sorted(planned)
+    if count >= len(CATALOG.plans.torch):
+        assert all(len({spec.pins["torch"] for spec in part.values()}) <= 1 for part in parts)
+
+
+def test_every_planned_stack_that_will_get_torch_names_it():
+    """Left to the installer, each day brings another torch, and another 5 GB."""
+    for name, spec in all_stacks(CATALOG, RELEASES).items():
+        if {"deepspeed", "accelerate", "peft", "trl", "bitsandbytes"} & {
+            *spec.pins,
+            *spec.requires,
+        }:
+            assert "torch" in spec.pins, name
