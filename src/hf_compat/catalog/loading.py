@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from hf_compat import locations
-from hf_compat.catalog.plans import Plans, StackSpec
+from hf_compat.catalog.plans import StackSpec
 from hf_compat.catalog.tables import EACH_MODEL, Catalog
 from hf_compat.errors import DataError
 
@@ -18,8 +18,8 @@ def load_catalog(folder: Path = locations.MATRIX) -> Catalog:
     tables: dict[str, Any] = {}
     for field in msgspec.structs.fields(Catalog):
         path = folder / f"{field.name}.toml"
-        if field.type is Plans:
-            tables[field.name] = _convert(path, "plans", _read(path), Plans)
+        if isinstance(field.type, type) and issubclass(field.type, msgspec.Struct):
+            tables[field.name] = _convert(path, field.name, _read(path), field.type)
             continue
         entry_type = field.type.__args__[1]
         tables[field.name] = {

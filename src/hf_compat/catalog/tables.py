@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from hf_compat.catalog.declared import Declared
+from hf_compat.catalog.dependencies import Dependencies
 from hf_compat.catalog.neighbours import Neighbour
 from hf_compat.catalog.plans import Plans
 from hf_compat.errors import UsageError
@@ -157,6 +158,7 @@ class Catalog(Struct, frozen=True):
     messages: dict[str, Message]
     formats: dict[str, Format]
     plans: Plans
+    dependencies: Dependencies
 
     @property
     def task_ids(self) -> list[str]:

@@ -72,6 +72,7 @@ class Release(Struct, frozen=True, omit_defaults=True, gc=False):
     yanked: bool = False
     requires_python: str = ""
     requires: tuple[str, ...] | None = None  # on tracked packages; None where it was not read
+    depends: tuple[str, ...] | None = None  # the same, on all other packages
 
     def supports(self, python: str) -> bool:
         # As the newest patch, so that ">=3.10.2" admits 3.10.

@@ -1,12 +1,17 @@
 """Refreshes the stored release lists from the package index."""
 
+import io
 import os
-from collections import defaultdict
-from collections.abc import Container
+import tarfile
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import date
+from pathlib import Path
 
 import requests
+from msgspec.structs import replace
 from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -15,12 +20,29 @@ from packaging.version import InvalidVersion, Version
 from pypi_simple import PYPI_SIMPLE_ENDPOINT, DistributionPackage, NoSuchProjectError, PyPISimple
 from remotezip import RemoteZip, RemoteZipError
 
+from hf_compat.catalog.tables import Catalog
 from hf_compat.errors import ToolError
 from hf_compat.evidence.records import Release
+from hf_compat.evidence.releases import read_releases, write_releases
+from hf_compat.evidence.runs import read_runs
 
 # Requirements cost a request per release, and older releases are outside every plan.
 REQUIREMENTS_SINCE = date(2023, 1, 1)
+COMMON_FROM = 25  # stacks
 TIMEOUT = 120
+
+
+def refresh(catalog: Catalog, store: Path, log: Callable[[str], None]) -> None:
+    """The tracked packages, their neighbours, and the dependencies that stacks commonly hold."""
+    stacks = {run.stack for run in read_runs([store])}
+    counts = Counter(name for each in stacks for name in each.versions)
+    common = sorted(name for name, count in counts.items() if count >= COMMON_FROM)
+    known = read_releases([store])
+    for package in dict.fromkeys((*catalog.packages, *catalog.neighbours, *common)):
+        if package in catalog.packages or not catalog.dependencies.comes_with_torch(package):
+            releases = fetch_releases(package, catalog.packages, known.get(package, ()))
+            write_releases(store, package, releases)
+            log(f"{package}: {len(releases)} releases")
 
 
 def fetch_releases(
@@ -29,25 +51,31 @@ def fetch_releases(
     """Final releases, oldest version first. Requirements already in `known` are not read again."""
     settings = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
     endpoint = next(filter(None, map(os.environ.get, settings)), PYPI_SIMPLE_ENDPOINT)
-    already_read = {release.version: release.requires for release in known}
+    earlier = {release.version: release for release in known}
 
     def describe(version: Version, files: list[DistributionPackage]) -> Release:
-        times = [file.upload_time for file in files if file.upload_time]
-        if not times:
-            raise ToolError(f"the index gives no upload time for {package} {version}")
-        requires = already_read.get(str(version))
-        if requires is None and min(times).date() >= REQUIREMENTS_SINCE:
-            requires = _requirements(client, files, tracked)
-        return Release(
-            version=str(version),
-            date=min(times).date(),
+        # Where a mirror gives no upload times, a release is dated by the day it was first seen.
+        seen = earlier.get(str(version), Release(str(version), date.today()))
+        times = [file.upload_time.date() for file in files if file.upload_time]
+        release = replace(
+            seen,
+            date=min(times, default=seen.date),
             yanked=all(file.is_yanked for file in files),
             requires_python=_valid_specifier(files[0].requires_python or ""),
-            requires=requires,
+        )
+        if release.depends is not None or release.date < REQUIREMENTS_SINCE:
+            return release
+        if (lines := _declared(client, files)) is None:
+            return release
+        found = list(_requirements(lines))
+        return replace(
+            release,
+            requires=tuple(line for name, line in found if name in tracked),
+            depends=tuple(line for name, line in found if name not in tracked),
         )
 
     try:
-        with PyPISimple(endpoint) as client, ThreadPoolExecutor(4) as pool:
+        with PyPISimple(endpoint) as client, ThreadPoolExecutor(8) as pool:
             by_version = _final_releases(client.get_project_page(package, TIMEOUT).packages)
             return list(pool.map(lambda item: describe(*item), sorted(by_version.items())))
     except (requests.RequestException, NoSuchProjectError, RemoteZipError) as error:
@@ -73,13 +101,12 @@ def _valid_specifier(text: str) -> str:
         return ""  # installers ignore it too
 
 
-def _requirements(
-    client: PyPISimple, files: list[DistributionPackage], tracked: Container[str]
-) -> tuple[str, ...] | None:
-    """None for a release without wheels, whose requirements only a build would tell."""
+def _declared(client: PyPISimple, files: list[DistributionPackage]) -> list[str] | None:
+    """The release's Requires-Dist lines. None where only a build would tell them."""
     wheels = [file for file in files if file.package_type == "wheel"]
     if not wheels:
-        return None
+        sdist = next((file for file in files if file.filename.endswith(".tar.gz")), None)
+        return _declared_in_sdist(client, sdist) if sdist else None
     wheel = max(wheels, key=lambda file: ("linux" in file.filename, "x86_64" in file.filename))
     if wheel.has_metadata:
         metadata = client.get_package_metadata_bytes(wheel, verify=False, timeout=TIMEOUT)
@@ -87,14 +114,35 @@ def _requirements(
         with RemoteZip(wheel.url, timeout=TIMEOUT, support_suffix_range=False) as archive:
             names = [name for name in archive.namelist() if name.endswith(".dist-info/METADATA")]
             metadata = archive.read(min(names, key=len))
-    found = []
-    for line in parse_email(metadata)[0].get("requires_dist", []):
+    return parse_email(metadata)[0].get("requires_dist", [])
+
+
+def _declared_in_sdist(client: PyPISimple, sdist: DistributionPackage) -> list[str] | None:
+    """As recorded when the archive was made. Nothing in it is executed."""
+    with (
+        client.s.get(sdist.url, stream=True, timeout=TIMEOUT) as response,
+        suppress(tarfile.TarError),
+        tarfile.open(fileobj=response.raw, mode="r|gz") as archive,
+    ):
+        for member in archive:
+            is_metadata = member.name.partition("/")[2] == "PKG-INFO"
+            if is_metadata or member.name.endswith(".egg-info/requires.txt"):
+                content = (archive.extractfile(member) or io.BytesIO()).read()
+                if not is_metadata:  # sections hold extras and markers
+                    return f"\n{content.decode(errors='replace')}".partition("\n[")[0].split("\n")
+                if lines := parse_email(content)[0].get("requires_dist"):
+                    return lines
+    return None
+
+
+def _requirements(lines: list[str]) -> Iterator[tuple[str, str]]:
+    """Each package's name with its requirement, but for those of extras."""
+    for line in lines:
         try:
             requirement = Requirement(line)
         except InvalidRequirement:
             continue
-        name = canonicalize_name(requirement.name)
-        if name in tracked and "extra" not in str(requirement.marker):
+        if "extra" not in str(requirement.marker):
+            name = canonicalize_name(requirement.name)
             marker = f"; {requirement.marker}" if requirement.marker else ""
-            found.append(f"{name}{requirement.specifier}{marker}")
-    return tuple(found)
+            yield name, f"{name}{requirement.specifier}{marker}"

@@ -11,7 +11,7 @@ from hf_compat import locations
 from hf_compat.catalog.loading import load_catalog
 from hf_compat.errors import ToolError, UsageError
 from hf_compat.evidence.records import Device
-from hf_compat.evidence.releases import read_releases, write_releases
+from hf_compat.evidence.releases import read_releases
 from hf_compat.names import look_up
 from hf_compat.planner.schedule import all_stacks
 from hf_compat.runner import index, locking, reference
@@ -59,9 +59,4 @@ def probe(name: str, arguments: Sequence[str], log: Log) -> None:
 
 
 def refresh_releases(log: Log) -> None:
-    packages, store = load_catalog().packages, locations.SHIPPED_RESULTS
-    known = read_releases([store])
-    for package in packages:
-        releases = index.fetch_releases(package, packages, known.get(package, ()))
-        write_releases(store, package, releases)
-        log(f"{package}: {len(releases)} releases")
+    index.refresh(load_catalog(), locations.SHIPPED_RESULTS, log)
