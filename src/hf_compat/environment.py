@@ -110,10 +110,14 @@ class Environment(Struct, frozen=True):
     versions: dict[str, str]  # untracked packages too
     unknown: frozenset[str] = frozenset()  # tracked, and neither known nor known to be absent
     unversioned: frozenset[str] = frozenset()  # the unknown ones that are certainly there
-    places: dict[str, Place] = {}
+    places: dict[str, Place] = {}  # of the tracked packages
     notes: tuple[str, ...] = ()
     refusal: str = ""  # the installer's words, if it found that the requirements conflict
     lists_untracked: bool = False  # so that one which is not listed is absent
+    all_places: dict[str, Place] = {}  # of every listed package
+    # Requirements whose markers hold, by the package that declares them; "" is the project.
+    bounds: dict[str, tuple[str, ...]] = {}
+    builds: dict[str, str] = {}  # local labels, such as cu121, which `versions` leaves out
 
     def has(self, package: str) -> bool:
         return package in self.versions or package in self.unversioned
@@ -130,10 +134,13 @@ class Environment(Struct, frozen=True):
         return not built and self.unknown <= {"setuptools"}
 
     def moved(self, changes: dict[str, str]) -> "Environment":
+        other = {name for name, version in changes.items() if self.versions.get(name) != version}
         return replace(
             self,
             versions={**self.versions, **changes},
             unknown=self.unknown.difference(changes),
             unversioned=self.unversioned.difference(changes),
             refusal="",
+            bounds={name: each for name, each in self.bounds.items() if name not in other},
+            builds={name: each for name, each in self.builds.items() if name not in other},
         )

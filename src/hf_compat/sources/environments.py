@@ -67,6 +67,8 @@ def as_listed(listing: Listing, catalog: Catalog, timeline: Timeline) -> tuple[E
         notes=listing.notes,
         refusal=_contradiction(listing.entries, versions, catalog),
         lists_untracked=lists_untracked,
+        all_places=places,
+        builds=_builds(listing.entries, versions),
     )
     return setup, listing.kind == "requirements" and not whole and not setup.refusal
 
@@ -114,6 +116,15 @@ def _versions(
                 "Export or list the one environment that you install, and check that."
             )
     return versions
+
+
+def _builds(entries: Sequence[Entry], versions: dict[str, str]) -> dict[str, str]:
+    labelled = (e for e in entries if "+" in e.versions and SOURCE_LABEL not in e.versions)
+    return {
+        each.name: each.versions.partition("+")[2].partition(",")[0].lower()
+        for each in labelled
+        if each.name in versions
+    }
 
 
 def _torchs_triton(

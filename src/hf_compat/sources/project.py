@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -22,6 +22,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     python: str | None = None
     platform: str | None = None
     requirements: tuple[str, ...] | str = ()
+    scripts: tuple[str, ...] | str = ()
+    accept: Literal["likely"] | None = None
     keep: tuple[str, ...] | str = ()
     ignore: tuple[str, ...] | str = ()
     allow_untested: bool = False
@@ -48,8 +50,13 @@ def settings() -> Settings:
         )
     except msgspec.ValidationError as error:
         raise UsageError(f"{path}: [tool.compat]: {error}") from error
-    files = [found.requirements] if isinstance(found.requirements, str) else found.requirements
-    return msgspec.structs.replace(found, requirements=tuple(str(root() / e) for e in files))
+    return msgspec.structs.replace(
+        found, requirements=_from_root(found.requirements), scripts=_from_root(found.scripts)
+    )
+
+
+def _from_root(paths: tuple[str, ...] | str) -> tuple[str, ...]:
+    return tuple(str(root() / each) for each in ([paths] if isinstance(paths, str) else paths))
 
 
 def default_input() -> tuple[list[str], str | None]:
