@@ -19,6 +19,7 @@ LAYERS = [
         "tracebacks",
         "locations",
         "files",
+        "package_index",
         "catalog",
         "evidence",
     ),

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+from hf_compat.errors import DataError
+
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the data folders inside the package; a checkout keeps them at its top.
 DATA = _PACKAGE if (_PACKAGE / "matrix").is_dir() else _PACKAGE.parents[1]
@@ -22,11 +24,15 @@ def published_pointer() -> Path:
 
 
 def published_results() -> list[Path]:
-    """What `compat update` fetched, if it has."""
+    """What `compat update` fetched, if it has and the copy is still there."""
     pointer = published_pointer()
-    if not pointer.is_file():
+    if not pointer.exists():
         return []
-    return [pointer.parent / pointer.read_text(encoding="utf-8", errors="replace").strip()]
+    name = pointer.read_bytes().strip() if pointer.is_file() else b""
+    if not (name.isalnum() and len(name) <= 64):
+        raise DataError(f"{pointer} is damaged. Run compat update again, or delete it.")
+    copy = pointer.with_name(name.decode())
+    return [copy] if copy.is_dir() else []
 
 
 def default_stores() -> list[Path]:

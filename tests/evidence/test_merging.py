@@ -2,10 +2,12 @@
 
 import shutil
 
-from support import compat, run_of, save, stack
+from msgspec.structs import replace
+from support import RELEASES, compat, run_of, save, stack
 
 from hf_compat.evidence import envelope
 from hf_compat.evidence.records import Run
+from hf_compat.evidence.releases import read_releases, write_releases
 from hf_compat.evidence.runs import read_runs, run_files
 
 ONE, OTHER = run_of(stack()), run_of(stack(peft="0.15.2"))
@@ -38,3 +40,14 @@ def test_a_damaged_shard_is_named_and_nothing_is_written(tmp_path):
     assert done.returncode == 2
     assert path.name in done.stderr
     assert not (tmp_path / "all").exists()
+
+
+def test_a_yank_in_either_store_is_kept(tmp_path):
+    plain = RELEASES["peft"][-3:]
+    yanked = (replace(plain[0], yanked=True), plain[1])
+    for first, second in ((plain, yanked), (yanked, plain)):
+        stores = [save(tmp_path / f"{len(first)}{name}", ONE) for name in "ab"]
+        write_releases(stores[0], "peft", first)
+        write_releases(stores[1], "peft", second)
+        compat("merge", stores[1], "--results", stores[0])
+        assert read_releases(stores[:1])["peft"] == (*yanked, plain[2])

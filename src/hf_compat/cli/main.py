@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from importlib import import_module
 
-from hf_compat.cli.output import tell
+from hf_compat.cli.output import tell, tolerate_any_encoding
 from hf_compat.errors import CompatError
 
 # Each command's module has the functions NAME_options and NAME_command.
@@ -60,9 +60,11 @@ def parse(arguments: Sequence[str]) -> Namespace:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(500_000)  # evidence is many small objects, and none of it is garbage
+    tolerate_any_encoding()
+    verbose = False
     try:
         options = parse(sys.argv[1:] if arguments is None else arguments)
-        if options.verbose:
+        if verbose := options.verbose:
             from hf_compat.log import show_steps
 
             show_steps(tell)
@@ -75,3 +77,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except Exception as error:  # Python's own exit code would be 1, which says `broken`
+        tell(f"compat: internal error, which says nothing of your versions: {error!r}")
+        tell(_traceback() if verbose else "Repeat it with -v, and report the output.")
+        return 2
+
+
+def _traceback() -> str:
+    import traceback
+
+    return traceback.format_exc()

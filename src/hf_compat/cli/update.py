@@ -1,5 +1,6 @@
 """The `update` command."""
 
+import os
 import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -14,11 +15,13 @@ _ARCHIVE = "data/results.zip"
 def update_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     shared.common(parser)
-    add("--from", dest="source", required=True, metavar="URL_OR_DIR", help="a site, or a store")
+    add("--from", dest="source", metavar="URL_OR_DIR", help="a site or a store (default: the last)")
 
 
 def update_command(options: Namespace) -> int:
-    source = options.source
+    source = published.last_source() if options.source is None else options.source
+    if not source:
+        raise UsageError("say where to fetch from with --from. Later updates remember it.")
     if options.results:
         raise UsageError("update writes to COMPAT_HOME. To add to another store, use compat merge.")
     if source.startswith(("http://", "https://")):
@@ -29,11 +32,13 @@ def update_command(options: Namespace) -> int:
         )
     else:
         path = Path(source).expanduser()
-        if not path.exists():
+        if not os.path.exists(path):
             raise UsageError(
                 f"--from takes a site's URL, its folder or a store, and there is no {source}."
             )
         count = published.install(path / _ARCHIVE if (path / _ARCHIVE).exists() else path, source)
+        source = str(path.absolute())
+    published.remember(source)
     print(f"{count} runs fetched. Answers now use them too.")
     return 0
 

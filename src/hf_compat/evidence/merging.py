@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hf_compat.errors import DataError, UsageError
-from hf_compat.evidence import envelope
+from hf_compat.evidence import envelope, release_lists
 from hf_compat.evidence.records import Run
 from hf_compat.evidence.releases import read_releases, write_releases
 from hf_compat.evidence.runs import read_run, run_files
@@ -23,12 +23,16 @@ def merge(sources: Sequence[Path], target: Path) -> int:
             new[destination] = run
         elif not _begins(run, had):
             raise DataError(f"{path} and {destination} are different runs. Rename one of them.")
-    known, offered = read_releases([target]), read_releases(sources)
+    known = read_releases([target])
+    merged = dict(known)
+    for source in sources:
+        for package, releases in read_releases([source]).items():
+            merged[package] = release_lists.joined(merged.get(package, ()), releases)
 
     for destination, run in new.items():
         envelope.write(destination, [run.stack, *run.observations])
-    for package, releases in offered.items():
-        if len(releases) > len(known.get(package, ())):
+    for package, releases in merged.items():
+        if releases != known.get(package):
             write_releases(target, package, releases)
     return len(new)
 

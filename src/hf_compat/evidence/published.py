@@ -1,10 +1,12 @@
 """A matrix fetched from where it is published. One pointer file says which copy is current."""
 
+import os
 import re
 import secrets
 import shutil
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -15,12 +17,15 @@ from hf_compat.evidence.runs import read_run, run_files
 from hf_compat.files import write_atomically
 
 LARGEST_MATRIX = 2**30  # unpacked
+_SOURCE = "source"
 _MEMBER = re.compile(r"(runs|releases)/\w[\w.-]*\.jsonl", re.ASCII)
 
 
 def install(source: Path | IO[bytes], name: str) -> int:
     """From a store or its archive. Returns the number of runs, once all of them have been read."""
-    pointer, previous = locations.published_pointer(), locations.published_results()
+    pointer, previous = locations.published_pointer(), []
+    with suppress(DataError):  # a damaged pointer is about to be replaced
+        previous = locations.published_results()
     copy = pointer.with_name(secrets.token_hex(8))
     try:
         for folder in ("runs", "releases"):
@@ -35,6 +40,8 @@ def install(source: Path | IO[bytes], name: str) -> int:
         read_releases([copy])
         if not (count := sum(bool(read_run(path)) for path in run_files(copy))):
             raise DataError("it has no runs")
+        if pointer.is_dir():
+            shutil.rmtree(pointer)
         write_atomically(pointer, copy.name.encode())
     except BaseException as error:
         shutil.rmtree(copy, ignore_errors=True)
@@ -49,6 +56,15 @@ def install(source: Path | IO[bytes], name: str) -> int:
         if each.is_dir() and previous and each.stat().st_mtime < previous[0].stat().st_mtime:
             shutil.rmtree(each, ignore_errors=True)
     return count
+
+
+def last_source() -> str | None:
+    path = locations.published_pointer().with_name(_SOURCE)
+    return os.fsdecode(path.read_bytes()).strip() if path.is_file() else None
+
+
+def remember(source: str) -> None:
+    write_atomically(locations.published_pointer().with_name(_SOURCE), os.fsencode(source))
 
 
 def _unpack(source: Path | IO[bytes], copy: Path) -> None:

@@ -1,49 +1,66 @@
-"""Calling uv, which brings the user's own index and cache settings with it."""
+"""Calling uv with the user's indexes and cache, and none of their other settings."""
 
 import functools
 import os
+import platform
 import subprocess
+import sys
+import tempfile
+from datetime import date
 from pathlib import Path
 
 from uv import find_uv_bin
 
 from hf_compat.errors import ToolError
+from hf_compat.runner import uv_settings
 
 _UV = find_uv_bin()  # found here, once: the search is not safe in threads
-# These would change what gets locked, or where it is installed, behind the stack's back.
-_IGNORED_SETTINGS = (
-    "UV_CONSTRAINT",
-    "UV_OVERRIDE",
-    "UV_EXCLUDE",
-    "UV_EXCLUDE_NEWER",
-    "UV_RESOLUTION",
-    "UV_TORCH_BACKEND",
-    "UV_SYSTEM_PYTHON",
-    "UV_VENV_SEED",
-    "UV_PYTHON",
-    "VIRTUAL_ENV",
-)
+_PLATFORMS = {
+    "linux-x86_64": "x86_64-manylinux_2_39",
+    "linux-aarch64": "aarch64-manylinux_2_39",
+    "darwin-arm64": "aarch64-apple-darwin",
+    "darwin-x86_64": "x86_64-apple-darwin",
+    "windows-x86_64": "x86_64-pc-windows-msvc",
+    "windows-arm64": "aarch64-pc-windows-msvc",
+}
 
 
 def run(*arguments: str | Path, stdin: str = "", cache: Path | None = None) -> str:
     """`cache` takes the place of the user's own uv cache."""
-    env = {name: value for name, value in os.environ.items() if name not in _IGNORED_SETTINGS}
+    env = uv_settings.variables()
     if cache:
-        env["UV_CACHE_DIR"] = str(cache)
-    done = subprocess.run(
-        [_UV, "--color=never", "--no-progress", *arguments],
-        input=stdin,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        env=env,
-        # Away from any project, whose [tool.uv] constraints uv would apply.
-        cwd=Path(Path.cwd().anchor),
-        check=False,
-    )
+        env["UV_CACHE_DIR"] = str(cache.absolute())
+    if any(str(each).endswith("-apple-darwin") for each in arguments):
+        env.setdefault("MACOSX_DEPLOYMENT_TARGET", _macos())
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Path(folder, "uv.toml")
+        settings.write_bytes(uv_settings.document())
+        done = subprocess.run(
+            [_UV, "--color=never", "--no-progress", f"--config-file={settings}", *arguments],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=env,
+            cwd=Path(Path.cwd().anchor),  # away from any project's .venv and .python-version
+            check=False,
+        )
     if done.returncode != 0:
         raise ToolError(f"uv {arguments[0]} {arguments[1]} failed:\n{done.stderr.strip()[-3000:]}")
     return done.stdout
+
+
+def target_options(python: str, platform_name: str) -> list[str]:
+    """Makes `uv pip compile` resolve for a Python and platform that need not be this machine's."""
+    options = [f"--python={sys.executable}", f"--python-version={python}.99"]
+    if platform_name in _PLATFORMS:
+        options.append(f"--python-platform={_PLATFORMS[platform_name]}")
+    return options
+
+
+def _macos() -> str:
+    """uv assumes macOS 13, which hides newer wheels. A release is named for the next year."""
+    return platform.mac_ver()[0] or f"{date.today().year - 1999}.0"
 
 
 @functools.cache
