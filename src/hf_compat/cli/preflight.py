@@ -17,7 +17,7 @@ def preflight_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     shared.common(parser, shared.PLAIN)
     add("checkpoint", metavar="CHECKPOINT", help="a folder or a Hub id")
-    add("--data", metavar="FILE", help="a JSON, JSON Lines or parquet file, or a folder of them")
+    add("--data", metavar="FILE", help="a JSON, CSV, parquet or Arrow file, or a folder of them")
     add("--media-dir", metavar="DIR", help="where the data's relative paths start")
     add("--adapter", metavar="CHECKPOINT", help="an adapter that you will load on top")
     shared.repeatable(parser, "--task", help="what you will run (default: any kind of training)")

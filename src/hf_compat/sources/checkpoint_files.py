@@ -16,6 +16,15 @@ class Checkpoint(Struct, frozen=True):
     names: frozenset[str]  # of all its files, weights too
     documents: dict[str, Json]  # the JSON files that were read, by name
     code: dict[str, str]  # its Python files, as text
+    is_listed_by_hub: bool = False  # the Hub's cache, by contrast, has only some of the names
+
+    @property
+    def is_local(self) -> bool:
+        return not self.revision
+
+    @property
+    def names_are_complete(self) -> bool:
+        return self.is_local or self.is_listed_by_hub
 
     def document(self, name: str) -> Json:
         return self.documents.get(name, {})

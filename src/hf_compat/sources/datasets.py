@@ -1,22 +1,35 @@
-"""A training set, streamed row by row from JSON, JSON Lines, parquet or Arrow files."""
+"""A training set, streamed row by row from the kinds of file that datasets reads."""
 
+import bz2
+import gzip
 import io
 import json
+import lzma
 import os
+import zlib
 from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from hf_compat.errors import UsageError
+from hf_compat.sources import columnar, csv_rows, json_rows
 from hf_compat.sources.checkpoints import read_json
 from hf_compat.sources.text import open_bytes
 
 Row = tuple[int, dict[str, Any]]  # its number from 1, which in JSON Lines is its line's
 Advance = Callable[[float], None]  # is told the share of the file that has been read
 
-LONGEST_ROW = 32 * 2**20
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet", ".arrow")
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_COLUMNAR = (".parquet", ".arrow", ".feather")
+_SUFFIXES = (".json", ".jsonl", ".ndjson", *_SEPARATORS, *_COLUMNAR)
 _NOT_DATA = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
+_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_OTHER_ARCHIVES = {b"PK\x03\x04": "zip or Excel", b"\x28\xb5\x2f\xfd": "zstd", b'\x04"M\x18': "lz4"}
 _ROWS_BETWEEN_REPORTS = 4096
 
 
@@ -29,86 +42,91 @@ def data_files(typed: str) -> list[Path]:
     found = [
         each
         for each in sorted(path.rglob("*"))
-        if each.suffix.lower() in _SUFFIXES
+        if _suffix(each) in _SUFFIXES
         and each.name not in _NOT_DATA
+        and not each.is_dir()
         and not any(part[0] == "." for part in each.relative_to(path).parts)
     ]
     if not found:
-        raise UsageError(f"{typed} has no JSON, JSON Lines, parquet or Arrow file.")
+        raise UsageError(f"{typed} has no JSON, JSON Lines, CSV, TSV, parquet or Arrow file.")
     return found
 
 
-def is_columnar(path: Path) -> bool:
+def _suffix(path: Path) -> str:
+    is_packed = path.suffix.lower() in (".gz", ".gzip", ".bz2", ".xz")
+    return (Path(path.stem) if is_packed else path).suffix.lower()
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[tuple[Any, Callable[[], float]]]:
+    """Its content, and the share of it that has been read. datasets too goes by the first bytes."""
     with open_bytes(str(path)) as file:
-        return path.suffix.lower() in (".parquet", ".arrow") or file.read(4) == b"PAR1"
+        start, size = file.peek(8), path.stat().st_size
+        for magic, kind in _OTHER_ARCHIVES.items():
+            if start.startswith(magic):
+                raise UsageError(f"{path} is a {kind} file. Unpack or export it first.")
+        unpack = next((each for magic, each in _UNPACKERS.items() if start.startswith(magic)), None)
+        try:
+            yield unpack(file) if unpack else file, lambda: file.tell() / size
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            raise UsageError(f"cannot read {path}: {error}") from error
+
+
+def _is_columnar(path: Path) -> bool:
+    with _unpacked(path) as (file, _):
+        return _suffix(path) in _COLUMNAR or file.read(6).startswith(columnar.MAGIC)
+
+
+def has_one_schema(path: Path) -> bool:
+    return _suffix(path) in _SEPARATORS or _is_columnar(path)
 
 
 def feature_descriptions(path: Path) -> dict[Path, str]:
     """The JSON in which datasets described the columns, by the file that has it."""
-    found = {}
-    if path.suffix.lower() == ".arrow" and (info := path.with_name("dataset_info.json")).is_file():
-        found[info] = json.dumps(read_json(info))
-    elif is_columnar(path):
-        from hf_compat.sources import columnar
-
-        found[path] = columnar.description(path)
-    return found
+    if _suffix(path) == ".arrow" and (info := path.with_name("dataset_info.json")).is_file():
+        return {info: json.dumps(read_json(info))}
+    if not _is_columnar(path):
+        return {}
+    with _unpacked(path) as (file, _):
+        return {path: columnar.description(file, path)}
 
 
-def rows(path: Path, columns: Container[str], advance: Advance) -> Iterator[Row]:
-    """A columnar file gives only the wanted `columns`."""
-    if is_columnar(path):
-        from hf_compat.sources import columnar  # pyarrow is slow to import
-
-        yield from enumerate(columnar.rows(path, columns, advance), 1)
+def rows(
+    path: Path, columns: Container[str], advance: Advance, note: Callable[[str], None]
+) -> Iterator[Row]:
+    """A columnar file reads only the wanted `columns`. `note` is told what datasets would need."""
+    if _is_columnar(path):
+        with _unpacked(path) as (file, _):
+            yield from enumerate(columnar.rows(file, path, columns, advance), 1)
         return
-    size = path.stat().st_size
-    with open_bytes(str(path)) as file:
-        text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]))
-        try:
-            opening = text.read(4096).lstrip()[:1]
-            text.seek(0)
-            for number, row in (_array if opening == "[" else _lines)(text, path):
-                if not isinstance(row, dict):
-                    raise UsageError(f"{path}: row {number} is not a JSON object.")
-                if not number % _ROWS_BETWEEN_REPORTS:
-                    advance(file.tell() / size)
-                yield number, row
-        except UnicodeError as error:
-            raise UsageError(f"{path} is neither parquet nor text in UTF-8: {error}") from error
+    with _unpacked(path) as (file, _):
+        encoding = json.detect_encoding(file.read(4))
+    if not encoding.startswith("utf-8"):
+        note(f'{path} is not in UTF-8, so load_dataset needs encoding="{encoding}".')
+    shares: list[Callable[[], float]] = []
 
+    @contextmanager
+    def as_text() -> Iterator[TextIO]:
+        with _unpacked(path) as (file, share), io.TextIOWrapper(file, encoding) as text:
+            shares.append(share)
+            yield text
 
-def _lines(text: io.TextIOWrapper, path: Path) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(iter(lambda: text.readline(LONGEST_ROW + 1), ""), 1):
-        if len(line) > LONGEST_ROW:
-            raise UsageError(f"{path}:{number} is longer than the limit of {LONGEST_ROW >> 20} MB.")
-        try:
-            if not line.isspace():
-                yield number, json.loads(line)
-        except (ValueError, RecursionError) as error:
-            raise UsageError(
-                f"{path}:{number} is not valid JSON ({getattr(error, 'msg', error)}). "
-                "The file must be one JSON list of rows, or have one row on each line."
-            ) from error
+    def read() -> Iterator[tuple[int, Any]]:
+        if separator := _SEPARATORS.get(_suffix(path)):
+            with as_text() as text:
+                yield from csv_rows.rows(text, str(path), separator, note)
+        else:
+            yield from json_rows.rows(as_text, str(path), columns, note)
 
-
-def _array(text: io.TextIOWrapper, path: Path) -> Iterator[tuple[int, Any]]:
-    import ijson
-
-    class AsUtf8:
-        unfinished = 0  # characters read since the last whole row
-
-        def read(self, size: int) -> bytes:
-            self.unfinished += size
-            if self.unfinished > LONGEST_ROW:
-                raise UsageError(f"{path} has a row longer than {LONGEST_ROW >> 20} MB.")
-            return text.read(size).encode()
-
-    number, source = 0, AsUtf8()
     try:
-        for number, row in enumerate(ijson.items(source, "item"), 1):
-            source.unfinished = 0
+        for number, row in read():
+            if not isinstance(row, dict):
+                raise UsageError(f"{path}: row {number} is not a JSON object.")
+            if not number % _ROWS_BETWEEN_REPORTS:
+                advance(shares[-1]())
             yield number, row
-    except (ijson.JSONError, RecursionError) as error:
-        reason = str(error).partition("\n")[0]
-        raise UsageError(f"{path} is not valid JSON after row {number}: {reason}") from error
+    except UnicodeError as error:
+        raise UsageError(
+            f"{path} is not text in UTF-8 ({error}). Save it as UTF-8: otherwise load_dataset "
+            "needs its encoding= too."
+        ) from error

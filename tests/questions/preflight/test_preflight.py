@@ -1,5 +1,6 @@
 """Each fault in a small fixture, and nothing in its mended twin."""
 
+import gzip
 import json
 
 import pyarrow
@@ -9,7 +10,12 @@ from support import compat, pins_file
 
 import hf_compat
 
-TOKENIZER = {"tokenizer_class": "PreTrainedTokenizerFast", "eos_token": "</s>"}
+TOKENIZER = {
+    "tokenizer_class": "PreTrainedTokenizerFast",
+    "eos_token": "</s>",
+    "chat_template": "{{ messages }}",
+}
+LARGE_FILES = {"model.safetensors": "\2\0\0\0\0\0\0\0{}", "tokenizer.model": "x"}
 LLAMA = {"config.json": {"model_type": "llama"}, "tokenizer_config.json": TOKENIZER}
 LLAVA = {
     **LLAMA,
@@ -29,7 +35,7 @@ def found(tmp_path):
     def found(files, rows=None, suffix=".jsonl", versions=None, **options):
         folder = tmp_path / f"checkpoint{len(list(tmp_path.iterdir()))}"
         folder.mkdir()
-        for name, content in files.items():
+        for name, content in {**LARGE_FILES, **files}.items():
             (folder / name).write_text(content if isinstance(content, str) else json.dumps(content))
         if rows is not None:
             data = options["data"] = tmp_path / f"data{suffix}"
@@ -121,11 +127,14 @@ def test_media_files_must_exist(found, tmp_path):
 @pytest.mark.parametrize("suffix", [".jsonl", ".json"])
 def test_rows_must_share_columns_and_types(found, suffix):
     usual = {"messages": [turn("user", "hi")], "score": 1}
-    assert (
-        found(LLAMA, [usual, {**usual, "score": 0.5}, {"messages": [], "score": None}], suffix)
-        == ()
-    )
-    rows = [{"messages": []}, usual, {**usual, "messages": [turn("user", ["hi"])]}, usual]
+    scores = (1, 0.5, None, float("nan"))
+    assert found(LLAMA, [{**usual, "score": each} for each in scores], suffix) == ()
+    rows = [
+        {"messages": usual["messages"]},
+        usual,
+        {**usual, "messages": [turn("user", ["hi"])]},
+        usual,
+    ]
     columns, types = found(LLAMA, rows, suffix)
     assert (columns.id, columns.rows, "lack score" in columns.summary) == (
         "columns-differ",
@@ -254,6 +263,57 @@ def test_a_published_checkpoint_has_no_findings_and_its_weights_stay_away(
 
 
 @pytest.mark.parametrize(
+    "row",
+    [
+        {},
+        {"id": 7, "text": " "},
+        {"text": None},
+        {"messages": [turn("user", ""), turn("assistant", None)]},
+        {"instruction": "", "input": "", "output": ""},
+        {"input_ids": []},
+    ],
+)
+def test_a_row_with_no_text_is_empty(found, row):
+    assert ids(found(LLAMA, [row, row])) == ["empty-rows"]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"instruction": "Add", "input": "", "output": "2"},
+        {"conversation": [{"input": "a", "output": "b"}]},
+        {"sentence": "a", "answer": ""},
+        {"input_ids": [1], "text": ""},
+    ],
+)
+@pytest.mark.parametrize("suffix", [".jsonl", ".parquet"])
+def test_text_in_any_layout_is_not(found, row, suffix):
+    assert found(LLAMA, [row, row], suffix) == ()
+
+
+def test_both_answers_are_needed_by_a_preference_task_or_beside_one_another(found):
+    half, plain = [{"prompt": "a", "rejected": "c"}] * 2, [{"text": "a"}] * 2
+    assert found(LLAMA, half)[0].summary == "a preference row has no chosen"
+    assert found(LLAMA, plain, tasks="dpo")[0].summary.endswith("no chosen and no rejected")
+    assert found(LLAMA, half, tasks="sft") == found(LLAMA, plain) == ()
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        {"chat_template.jinja": "{{ messages }}"},
+        {"chat_template.json": {"chat_template": "{{ messages }}"}},
+        {"tokenization_x.py": "def apply_chat_template(): ..."},
+    ],
+)
+def test_a_chat_template_may_be_in_a_file_of_its_own(found, place):
+    bare = {**LLAMA, "tokenizer_config.json": {"eos_token": "</s>"}}
+    chats = [LAYOUTS["sharegpt"]("hi")] * 2
+    assert ids(found(bare, chats)) == ["chat-template-missing"]
+    assert found({**bare, **place}, chats) == found(bare, [{"text": "hi"}]) == ()
+
+
+@pytest.mark.parametrize(
     ("name", "content", "words"),
     [
         ("d.jsonl", b'{"text": "a"}\n{"text": \n', "d.jsonl:2 is not valid JSON"),
@@ -262,6 +322,12 @@ def test_a_published_checkpoint_has_no_findings_and_its_weights_stay_away(
         ("d.jsonl", b"", "has no rows"),
         ("d.jsonl", '{"text": "你好"}'.encode("gbk"), "UTF-8"),
         ("d.parquet", b"PAR1", "cannot read d.parquet"),
+        ("d.csv", b"text\na,b\n", "row 1 has 2 fields"),
+        ("d.csv", b'text\na\n"b\nc\n', "row 2 opens a quote"),
+        ("d.jsonl.gz", gzip.compress(b"{}\n" * 99, mtime=0)[:-9], "cannot read d.jsonl.gz"),
+        ("d.xlsx", b"PK\3\4", "Excel"),
+        pytest.param("d.json", b"[" * 9_000_000, "limit of 100 levels", id="very deep"),
+        pytest.param("d.jsonl", b'{"a":' * 120 + b"1" + b"}" * 120, "100 levels", id="deep"),
         ("config.json", b"{", "config.json is not valid JSON"),
     ],
 )
@@ -274,6 +340,7 @@ def test_bad_input_names_its_cause(tmp_path, name, content, words):
 
 def test_the_command_exits_with_1_on_findings(tmp_path):
     (tmp_path / "adapter_config.json").write_text(json.dumps(ADAPTER))
+    (tmp_path / "adapter_model.bin").write_text("weights")
     done = compat("preflight", tmp_path, "--format=json")
     (finding,) = json.loads(done.stdout)["findings"]
     assert (done.returncode, "org/base" in finding["fix"]) == (1, True)

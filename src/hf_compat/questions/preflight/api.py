@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hf_compat.answers import FileFinding, Preflight
 from hf_compat.errors import UsageError
@@ -11,6 +12,9 @@ from hf_compat.evidence.records import Device
 from hf_compat.questions.options import File, Folder, open_library, several
 from hf_compat.questions.user_versions import given_versions
 from hf_compat.sources.checkpoint_files import Checkpoint
+
+if TYPE_CHECKING:
+    from hf_compat.questions.preflight.contents import Contents
 
 
 def preflight(
@@ -30,14 +34,15 @@ def preflight(
     """`progress` is told the share of the data that has been read."""
     # Imported late, so that no other command waits for them.
     from hf_compat.questions.model.families import family_of
-    from hf_compat.questions.preflight import configuration
+    from hf_compat.questions.preflight import configuration, files, tokens
+    from hf_compat.questions.preflight.contents import Contents
     from hf_compat.questions.preflight.formats import Formats
     from hf_compat.sources import checkpoints, datasets
 
     library = open_library(results, device)
     catalog = library.catalog
     task_ids = [catalog.task_id(name) for each in several(tasks) for name in each.split(",")]
-    files = [] if data is None else datasets.data_files(os.fspath(data))
+    paths = [] if data is None else datasets.data_files(os.fspath(data))
     if media_dir is not None and not os.path.isdir(media_dir):
         raise UsageError(f"there is no folder {media_dir}.")
     setup = given_versions(library, requirements, env, python)
@@ -49,9 +54,15 @@ def preflight(
         raise UsageError(f"{on_top.source} has no adapter_config.json, so it is not an adapter.")
 
     findings, notes = list(configuration.faults(catalog, model, task_ids)), []
+    findings += (*files.of_weights(model), *files.of_tokenizer(model, on_top))
+    findings += files.of_weights(on_top, is_adapter=True) if on_top else ()
+    if not model.names_are_complete:
+        notes.append("The Hub's list of its files was not read, so missing ones were not sought.")
+    tokenizers = [each for each in (model, on_top) if each and files.has_tokenizer(each)]
+    lacks_template = bool(tokenizers) and not any(map(tokens.has_chat_template, tokenizers))
     if setup:
         formats = Formats(catalog, library.causes(), setup)
-        described = {str(k): v for e in files for k, v in datasets.feature_descriptions(e).items()}
+        described = {str(k): v for e in paths for k, v in datasets.feature_descriptions(e).items()}
         findings += (*formats.of_checkpoint(model), *formats.of_data(described))
         findings += formats.of_adapter(on_top) if on_top else ()
         if model.config and not family_of(catalog, model.config):
@@ -61,19 +72,21 @@ def preflight(
     else:
         notes.append("Add -r or --env to find files that your versions cannot read.")
     count = 0
-    for index, path in enumerate(files):
+    for index, path in enumerate(paths):
 
         def advance(share: float, done: int = index) -> None:
             if progress:
-                progress((done + share) / len(files))
+                progress((done + share) / len(paths))
 
-        count += _scan(path, model, media_dir, advance, findings, notes)
-    return Preflight(tuple(findings), model.source, count if files else None, tuple(notes))
+        contents = Contents(task_ids, lacks_template)
+        count += _scan(path, model, contents, media_dir, advance, findings, notes)
+    return Preflight(tuple(findings), model.source, count if paths else None, tuple(notes))
 
 
 def _scan(
     path: Path,
     model: Checkpoint,
+    contents: "Contents",
     media_dir: Folder | None,
     advance: Callable[[float], None],
     findings: list[FileFinding],
@@ -81,7 +94,7 @@ def _scan(
 ) -> int:
     """Adds to the findings and notes, and returns the number of rows."""
     from hf_compat.questions.preflight.media import Media
-    from hf_compat.questions.preflight.rows import COLUMNS
+    from hf_compat.questions.preflight.rows import COLUMNS, sequences
     from hf_compat.questions.preflight.shapes import Shapes
     from hf_compat.sources import datasets
 
@@ -92,17 +105,19 @@ def _scan(
         return bool(name) and any(os.path.exists(os.path.join(each, name)) for each in starts)
 
     media, shapes, count = Media(model, exists), Shapes(), 0
-    has_one_schema = datasets.is_columnar(path)
-    for number, row in datasets.rows(path, COLUMNS, advance):
+    has_one_schema = datasets.has_one_schema(path)
+    for number, row in datasets.rows(path, COLUMNS, advance, notes.append):
         count += 1
-        media.add(number, row)
+        texts = sequences(row)
+        contents.add(number, row, texts)
+        media.add(number, row, texts)
         if not has_one_schema:
             shapes.add(number, row)
     if not count:
         raise UsageError(f"{path} has no rows.")
-    if not media.saw_text:
+    if not (media.saw_text or contents.saw_empty_rows):
         notes.append(
             f"{path} has no text column that compat knows, so placeholders were not counted."
         )
-    findings += (*media.findings(str(path)), *shapes.findings(str(path)))
+    findings += (e for check in (contents, media, shapes) for e in check.findings(str(path)))
     return count

@@ -1,6 +1,7 @@
 """Rows whose placeholders do not match their media, or whose media files are missing."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from hf_compat.answers import FileFinding
 from hf_compat.questions.preflight import rows, tokens
@@ -21,8 +22,7 @@ class Media:
         self._faults: dict[tuple[str, str], tuple[Tally, str, str]] = {}
         self.saw_text = False
 
-    def add(self, number: int, row: rows.Row) -> None:
-        sequences = rows.sequences(row)
+    def add(self, number: int, row: rows.Row, sequences: list[list[Any]]) -> None:
         self.saw_text = self.saw_text or any(sequences)
         files = rows.media(row, "audio")
         for medium, spellings in self._tokens.items():

@@ -11,10 +11,13 @@ MEDIA_COLUMNS = {
 _CONVERSATIONS = ("messages", "conversations", "conversation")
 _PLAIN = ("history", "instruction", "input", "prompt", "question", "query", "problem", "text")
 _ANSWERS = ("output", "response", "completion", "answer")
-_PREFERRED = ("chosen", "rejected")
-TEXT_COLUMNS = frozenset(("system", *_CONVERSATIONS, *_PLAIN, *_ANSWERS, *_PREFERRED))
+PREFERRED = ("chosen", "rejected")
+TEXT_COLUMNS = frozenset(("system", *_CONVERSATIONS, *_PLAIN, *_ANSWERS, *PREFERRED))
 COLUMNS = TEXT_COLUMNS.union(*MEDIA_COLUMNS.values())
 _OPENING_ROLES = ("user", "human", "system")
+_CHAT_COLUMNS = (*_CONVERSATIONS, "prompt", "completion", *PREFERRED)
+_OPENING_COLUMNS = frozenset((*_CONVERSATIONS, *_PLAIN, *PREFERRED))
+_TOKEN_COLUMNS = ("input_ids", "chosen_input_ids", "input_ids_chosen", "chosen_ids")
 
 Row = Mapping[str, Any]
 
@@ -30,9 +33,36 @@ def sequences(row: Row) -> list[list[Any]]:
     """The texts and content parts of what the model will read: two for a preference row."""
     conversation = next(filter(None, map(row.get, _CONVERSATIONS)), None)
     start = [row.get("system"), conversation or list(map(row.get, _PLAIN))]
-    if answers := list(filter(None, map(row.get, _PREFERRED))):
+    if answers := list(filter(None, map(row.get, PREFERRED))):
         return [_pieces(each if _stands_alone(each) else [start, each]) for each in answers]
     return [_pieces(start if conversation else [start, list(map(row.get, _ANSWERS))])]
+
+
+def is_tokenized(row: Row) -> bool:
+    return any(map(row.get, _TOKEN_COLUMNS))
+
+
+def is_chat(row: Row) -> bool:
+    firsts = (e[0] for e in map(row.get, _CHAT_COLUMNS) if e and isinstance(e, list))
+    return any(isinstance(each, dict) and ("role" in each or "from" in each) for each in firsts)
+
+
+def is_empty(row: Row, sequences: list[list[Any]]) -> bool:
+    """Other columns, such as an id, count only in a layout that is not known."""
+    for pieces in sequences:
+        for each in pieces:
+            if not isinstance(each, str) or each.strip():
+                return False
+    is_known = not _OPENING_COLUMNS.isdisjoint(row)
+    pending = [value for key, value in row.items() if key in TEXT_COLUMNS or not is_known]
+    for each in pending:  # which grows as it is read
+        if isinstance(each, dict):
+            pending += (value for key, value in each.items() if key not in ("role", "from", "type"))
+        elif isinstance(each, list):
+            pending += each
+        elif each.strip() if isinstance(each, str) else each is not None and each == each:  # or NaN
+            return False
+    return True
 
 
 def _stands_alone(answer: Any) -> bool:

@@ -1,7 +1,6 @@
 """Rows whose columns or types differ from the rest. Arrow gives a whole file one schema."""
 
 from collections.abc import Iterator, Mapping
-from decimal import Decimal
 from itertools import repeat
 from typing import Any
 
@@ -9,7 +8,7 @@ from hf_compat.answers import FileFinding
 from hf_compat.questions.preflight.tally import Tally
 
 _TYPES = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
-_TYPES |= dict.fromkeys((int, float, Decimal), "a number")
+_TYPES |= dict.fromkeys((int, float), "a number")
 _MOST_SHAPES = 2000  # a file whose keys are data would otherwise fill memory
 _MOST_REPORTED = 5
 
@@ -22,7 +21,7 @@ class Shapes:
     def add(self, number: int, row: Mapping[str, Any]) -> None:
         found, values = set(), list(row.items())
         for path, value in values:  # which grows as it is read
-            if value is None:
+            if value is None or value != value:  # pandas writes NaN for any missing value
                 continue
             kind = type(value)
             found.add((path, _TYPES[kind]))

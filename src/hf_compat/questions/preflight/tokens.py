@@ -53,3 +53,13 @@ def lacks_eos(checkpoint: Checkpoint) -> bool:
     if "eos_token" in settings or "AutoTokenizer" in table(settings, "auto_map"):
         return True
     return name.startswith(_WITHOUT_DEFAULTS)
+
+
+def has_chat_template(checkpoint: Checkpoint) -> bool:
+    """Or code that formats a chat: its own, or Mistral's for a tekken.json."""
+    settings = ("tokenizer_config.json", "processor_config.json")
+    return (
+        any(checkpoint.document(name).get("chat_template") for name in settings)
+        or any(e.startswith("chat_template.") or e == "tekken.json" for e in checkpoint.names)
+        or any("chat_template" in text for text in checkpoint.code.values())
+    )
