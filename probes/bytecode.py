@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+import _imp
 import contextlib
-import hashlib
 import marshal
 import os
 import sys
 from importlib.machinery import SourceFileLoader
+from importlib.util import source_hash
 from pathlib import Path
 from typing import Any
 
 
 def keep_in(folder: Path) -> None:
-    """Unlike `__pycache__`, entries are keyed by content and outlive a package's reinstall."""
+    """Entries are keyed by content, not path, so environments and releases share them."""
     compile_source = SourceFileLoader.source_to_code
 
     def source_to_code(loader: Any, source: Any, path: Any, *rest: Any, **options: Any) -> Any:
         if not (isinstance(source, bytes) and str(path).startswith(sys.prefix)):
             return compile_source(loader, source, path, *rest, **options)
-        entry = folder / hashlib.sha256(f"{sys.version}\0{path}\0".encode() + source).hexdigest()
+        entry = folder / f"{source_hash(source).hex()}-{len(source)}.{sys.implementation.cache_tag}"
         with contextlib.suppress(OSError, EOFError, ValueError):
-            return marshal.loads(entry.read_bytes())
+            code = marshal.loads(entry.read_bytes())
+            _imp._fix_co_filename(code, str(path))  # type: ignore[attr-defined]
+            return code
         code = compile_source(loader, source, path, *rest, **options)
         with contextlib.suppress(OSError):
             partial = entry.with_suffix(f".{os.getpid()}")

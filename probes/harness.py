@@ -87,11 +87,12 @@ def run(request_path: str, lookups: Lookups) -> NoReturn:
 def serve(lookups: Lookups) -> None:
     """Forks for each line on stdin, `import MODULE` or `run REQUEST`, and replies with one line.
 
-    A child that imports its module takes over as the server. One that cannot leaves no trace.
+    A child that imports its module takes over as the server, until it reads `leave`. One that
+    cannot leaves no trace.
     """
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    while line := sys.stdin.readline():
+    while (line := sys.stdin.readline()) not in ("", "leave\n"):
         verb, _, subject = line.rstrip("\n").partition(" ")
         if child := os.fork():
             replies.write(f"{os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}\n")

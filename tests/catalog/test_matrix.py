@@ -52,5 +52,4 @@ def test_probes_run_on_python_3_9_and_know_no_versions(path):
         for node in ast.walk(tree)
         if isinstance(node, ast.Import | ast.ImportFrom)
     ]
-    code = [each for each in code if "sys.version" not in each]  # Python's own keys its bytecode
     assert not [each for each in code if any(w in each for w in ("hf_compat", "version", "mock"))]

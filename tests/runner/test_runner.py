@@ -155,3 +155,36 @@ def test_stored_text_names_no_path_or_host(run, tmp_path):
     for private in (str(tmp_path), sys.base_prefix + os.sep, "/tmp/", "/opt/me", "host.example"):
         assert private not in seen.error + seen.traceback
     assert "json/decoder.py" in seen.traceback
+
+
+def forked(tmp_path, scripts, probes, preloads):
+    """`probes` gives each one's script and preload. Every script notes when it is imported."""
+    folder = shutil.copytree(locations.PROBES, tmp_path / "probes")
+    log = tmp_path / "imported"
+    for name, text in scripts.items():
+        note = f"open({str(log)!r}, 'a').write('{name} ')\n"
+        (folder / f"{name}.py").write_text(f"{PRELUDE}{note}{text}")
+    declared = {
+        f"p{index}": Probe("", f"{script}:run", 1, (), preload=preload)
+        for index, (script, preload) in enumerate(probes)
+    }
+    catalog = replace(CATALOG, probes=declared, preloads=preloads)
+    checks = map(ProbeCase, declared)
+    seen = observe(catalog, Path(sys.executable), checks, "cpu", "forked", folder)
+    return [each.error for each in seen], log.read_text().split()
+
+
+def test_probes_share_imports_and_get_none_of_another_script(tmp_path):
+    alone = "def run(case): expect('probes.{}' not in sys.modules, 'leaked')"
+    scripts = {"base": "", "a": alone.format("b"), "b": alone.format("a")}
+    probes = [("a", "some"), ("b", "some"), ("a", "some"), ("b", "some")]
+    errors, imported = forked(tmp_path, scripts, probes, {"some": ("probes.base",)})
+    assert (errors, imported) == ([""] * 4, ["base", "a", "b"])
+
+
+def test_a_script_that_cannot_be_imported_is_not_tried_for_each_probe(tmp_path):
+    scripts = {"a": "import json.gone", "b": "def run(case): pass"}
+    probes = [("a", "some")] * 5 + [("b", "some")]
+    errors, imported = forked(tmp_path, scripts, probes, {"some": ("json",)})
+    assert errors == ["ModuleNotFoundError: No module named 'json.gone'"] * 5 + [""]
+    assert imported == ["a", "a", "b"]

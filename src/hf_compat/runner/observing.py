@@ -31,10 +31,10 @@ def observe(
     variables: Mapping[str, str] | None = None,
 ) -> Generator[Observation, None, None]:
     variables = dict(variables or {})
+    checks = list(checks)
+    preloads = _preloads(catalog, checks) if runner == "forked" else {}
     if runner == "forked":
-        checks = sorted(
-            checks, key=lambda check: catalog.preloads.get(catalog.probes[check.probe].preload, ())
-        )
+        checks.sort(key=lambda check: preloads.get(check, ()))
         bytecode = locations.cache() / "bytecode"
         bytecode.mkdir(parents=True, exist_ok=True)
         variables["COMPAT_BYTECODE"] = str(bytecode)
@@ -42,12 +42,23 @@ def observe(
         launcher = Launcher(python, probes, Path(work).resolve(), device, variables)
         try:
             for check in checks:
-                yield _observe(catalog, launcher, check, runner)
+                yield _observe(catalog, launcher, check, preloads.get(check, ()))
         finally:
             launcher.close()
 
 
-def _observe(catalog: Catalog, launcher: Launcher, check: ProbeCase, runner: Runner) -> Observation:
+def _preloads(catalog: Catalog, checks: Iterable[ProbeCase]) -> dict[ProbeCase, tuple[str, ...]]:
+    """What to import before forking: the probe's list, and then its own script."""
+    return {
+        check: (*catalog.preloads[probe.preload], f"probes.{probe.entry.partition(':')[0]}")
+        for check in checks
+        if (probe := catalog.probes[check.probe]).preload and not probe.env and probe.ranks == 1
+    }
+
+
+def _observe(
+    catalog: Catalog, launcher: Launcher, check: ProbeCase, preload: tuple[str, ...]
+) -> Observation:
     probe, request = catalog.probes[check.probe], _request(catalog, check)
     too_old = too_old_rules(catalog, check).values()
     started = time.monotonic()
@@ -55,9 +66,8 @@ def _observe(catalog: Catalog, launcher: Launcher, check: ProbeCase, runner: Run
     def fresh() -> Ending:
         return launcher.fresh(request, probe.timeout, probe.env, probe.ranks)
 
-    ending = None
-    if runner == "forked" and probe.preload and not probe.env and probe.ranks == 1:
-        ending = launcher.forked(request, probe.timeout, catalog.preloads[probe.preload])
+    runner: Runner = "forked"
+    ending = launcher.forked(request, probe.timeout, preload) if preload else None
     if ending is None or outcomes.judge(ending, too_old, launcher.device)[0] == "error":
         runner, ending = "fresh", fresh()
     outcome, error = outcomes.judge(ending, too_old, launcher.device)

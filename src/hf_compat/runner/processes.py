@@ -8,7 +8,7 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -69,13 +69,13 @@ class Launcher:
         self.python, self.probes, self.work, self.device = python, probes, work, device
         self._variables = variables
         self._server: subprocess.Popen[bytes] | None = None
-        self._tried: list[str] = []  # the modules that the server was asked to import
-        self._stuck = False  # whether one of them failed
+        self._imported: list[str] = []  # by the server, each in a fork of the one before
+        self._failed: set[tuple[str, ...]] = set()  # lists whose last module would not import
+        self._decided: dict[tuple[str, ...], Ending] = {}
 
     def fresh(
         self, request: dict[str, Any], timeout: float, env: Mapping[str, str], ranks: int
     ) -> Ending:
-        self.close()
         self._empty_work_folder(ranks)
         processes = []
         try:
@@ -87,23 +87,43 @@ class Launcher:
             for process in processes:
                 _end_group(process)
 
-    def forked(self, request: dict[str, Any], timeout: float, preload: Sequence[str]) -> Ending:
-        """Imports as much of `preload` as will import. The probe then meets its own error."""
-        if self._server is None or list(preload[: len(self._tried)]) != self._tried:
-            self.close()
-            self._empty_work_folder(1)
-            self._server = self._start(["--serve"], 0, {}, piped=True)
-        for module in preload[len(self._tried) :]:
-            self._tried.append(module)
-            self._stuck = self._stuck or self._ask(f"import {module}", timeout) != "ready"
+    def forked(self, request: dict[str, Any], timeout: float, preload: tuple[str, ...]) -> Ending:
+        """Imports as much of `preload` as will import. The probe then meets its own error.
+
+        `preload` ends with the probe's script. Importing that is the first thing a probe does,
+        before it reads its model, so a failure there is met once for all of the script's probes.
+        """
+        if preload in self._decided:
+            return self._decided[preload]
+        self._empty_work_folder(1)
+        self._go_to(preload, timeout)
         self._empty_work_folder(1)
         reply = self._ask(f"run {self._write_request(request, timeout, 0)}", timeout)
-        return self._ending(0, int(reply) if reply else None)
+        ending = self._ending(0, int(reply) if reply else None)
+        if ending.report is None:  # it may have been a server that died
+            self.close()
+        elif ending.report.stage == "import" and tuple(self._imported) != preload:
+            self._decided[preload] = ending
+        return ending
 
     def close(self) -> None:
         if self._server:
             _end_group(self._server)
-        self._server, self._tried, self._stuck = None, [], False
+        self._server, self._imported = None, []
+
+    def _go_to(self, preload: tuple[str, ...], timeout: float) -> None:
+        """Backs out of the imports that the list does not start with, and adds the rest."""
+        while tuple(self._imported) != preload[: len(self._imported)]:
+            self._imported.pop()
+            self._ask("leave", timeout)
+        if self._server is None:
+            self._server = self._start(["--serve"], 0, {}, piped=True)
+        for count in range(len(self._imported) + 1, len(preload) + 1):
+            module = preload[count - 1]
+            if preload[:count] in self._failed or self._ask(f"import {module}", timeout) != "ready":
+                self._failed.add(preload[:count])
+                return
+            self._imported.append(module)
 
     def _ask(self, line: str, timeout: float) -> str:
         """The server's reply. A server that gives none in time is ended."""
