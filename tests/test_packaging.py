@@ -15,6 +15,7 @@ LAYERS = [
         "errors",
         "log",
         "versions",
+        "markers",
         "names",
         "tracebacks",
         "locations",

@@ -2,20 +2,29 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
-from typing import Literal
+from functools import reduce
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
-from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
-from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from hf_compat.errors import UsageError
+from hf_compat import markers
 from hf_compat.evidence.records import Release
-from hf_compat.versions import SOURCE_LABEL, is_release, parse_requirement
+from hf_compat.versions import (
+    OR,
+    SOURCE_LABEL,
+    in_range,
+    is_release,
+    parse_requirement,
+    parse_version,
+)
 
-_SYSTEMS = {"linux": "linux", "darwin": "darwin", "windows": "win32"}
+if TYPE_CHECKING:
+    from packaging.markers import Marker
+    from packaging.requirements import Requirement
+
+_EXACT = re.compile(r"(?:^|,)===?([^,*]+)(?:,|$)")
 
 
 class Place(Struct, frozen=True):
@@ -33,6 +42,8 @@ class Target(Struct, frozen=True):
     platform: str
     python_is_stated: bool = False
     platform_is_stated: bool = False
+    extras: frozenset[str] = frozenset()  # of the project, as --extra and --group ask for them
+    groups: frozenset[str] = frozenset()
 
     def stating(self, python: str | None = None, platform: str | None = None) -> "Target":
         target = self
@@ -48,34 +59,20 @@ class Target(Struct, frozen=True):
         return next((each for each in (self, *others) if each.allows(requires_python)), self)
 
     def allows(self, requires_python: str) -> bool:
+        if in_range(f"{self.python}.99", requires_python):
+            return True
         minor = SpecifierSet(f"=={self.python}.*").to_range()
-        return not minor.is_disjoint(SpecifierSet(requires_python).to_range())
+        ranges = (SpecifierSet(each).to_range() for each in requires_python.split(OR))
+        return not all(map(minor.is_disjoint, ranges))
 
-    def meets(self, marker: Marker | str | None) -> bool:
-        return not marker or _evaluate(str(marker), self.python, self.platform)
+    def meets(self, marker: "Marker | str | None") -> bool:
+        return not marker or markers.holds(
+            str(marker), self.python, self.platform, self.extras, self.groups
+        )
 
-    def requirements(self, release: Release | None) -> Iterable[Requirement]:
+    def requirements(self, release: Release | None) -> "Iterable[Requirement]":
         lines = map(parse_requirement, (release and release.requires) or ())
         return [each for each in lines if self.meets(each.marker)]
-
-
-@cache
-def _evaluate(marker: str, python: str, platform: str) -> bool:
-    system, _, machine = platform.partition("-")
-    environment = {
-        "python_version": python,
-        **dict.fromkeys(("python_full_version", "implementation_version"), f"{python}.99"),
-        "implementation_name": "cpython",
-        "platform_python_implementation": "CPython",
-        "os_name": "nt" if system == "windows" else "posix",
-        "sys_platform": _SYSTEMS.get(system, system),
-        "platform_system": system.capitalize(),
-        "platform_machine": "AMD64" if platform == "windows-x86_64" else machine,
-    }
-    try:
-        return Marker(marker).evaluate(environment)
-    except (UndefinedComparison, UndefinedEnvironmentName, KeyError) as error:
-        raise UsageError(f"cannot evaluate the marker {marker!r}: {error}") from error
 
 
 class Entry(Struct, frozen=True):
@@ -83,14 +80,50 @@ class Entry(Struct, frozen=True):
 
     name: str
     place: Place
-    versions: str = ""  # a specifier, which may carry a label such as +cu121
+    versions: str = ""  # a specifier, or several joined by ||. It may have a label like +cu121.
     extras: tuple[str, ...] = ()
     from_source: bool = False  # a repository, folder or archive in place of a release
     only_constrains: bool = False
 
     @property
     def public_versions(self) -> str:
-        return re.sub(r"\+[^,]*", "", self.versions)
+        return re.sub(r"\+[^, ]*", "", self.versions) if "+" in self.versions else self.versions
+
+    @property
+    def pin(self) -> str:
+        """The one version that it asks for, if it does."""
+        exact = OR not in self.versions and _EXACT.search(self.versions)
+        return exact[1] if exact else ""
+
+    @property
+    def specifier(self) -> str:
+        """For an installer, which knows no ||. A gap that no specifier can spell is filled."""
+        if OR not in (versions := self.public_versions):
+            return versions
+        first, *others = (SpecifierSet(each).to_range() for each in versions.split(OR))
+        either = reduce(lambda a, b: a.union(b), others, first)
+        named = sorted(map(parse_version, re.findall(r"\d+(?:\.\d+)*", versions)))
+        filled = either.union(SpecifierSet(f">={named[0]},<={named[-1]}").to_range())
+        return str(either.to_specifier_set() or filled.to_specifier_set() or "")
+
+    def as_bound(self) -> str:
+        return self.name + self.specifier
+
+
+class Options(Struct, frozen=True):
+    """The extras and dependency groups that an input has."""
+
+    extras: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+
+    @classmethod
+    def named(cls, extras: Iterable[str], groups: Iterable[str]) -> "Options":
+        spelt = ({re.sub(r"[-_.]+", "-", e).lower() for e in names} for names in (extras, groups))
+        return cls(*(tuple(sorted(each)) for each in spelt))
+
+    def as_flags(self) -> str:
+        kinds = (("--extra", self.extras), ("--group", self.groups))
+        return "; ".join(f"{flag} {', '.join(names[:20])}" for flag, names in kinds if names)
 
 
 class Listing(Struct, frozen=True):
@@ -102,6 +135,8 @@ class Listing(Struct, frozen=True):
     entries: tuple[Entry, ...]
     notes: tuple[str, ...] = ()
     absent: frozenset[str] = frozenset()  # what it says is not installed
+    options: Options = Options()
+    bounds: dict[str, tuple[str, ...]] = {}  # as in an Environment
 
 
 class Environment(Struct, frozen=True):
@@ -116,6 +151,7 @@ class Environment(Struct, frozen=True):
     lists_untracked: bool = False  # so that one which is not listed is absent
     all_places: dict[str, Place] = {}  # of every listed package
     # Requirements whose markers hold, by the package that declares them; "" is the project.
+    # Its exact pins are left out, since they are what a fix changes.
     bounds: dict[str, tuple[str, ...]] = {}
     builds: dict[str, str] = {}  # local labels, such as cu121, which `versions` leaves out
 

@@ -1,19 +1,11 @@
 """What uv would install today for a user's requirements."""
 
-import sys
 from collections.abc import Container, Iterable
 
 from hf_compat.environment import Entry, Listing
 from hf_compat.errors import ToolError
+from hf_compat.runner import uv
 from hf_compat.runner.locking import compile_pins
-
-_PLATFORMS = {
-    "linux-x86_64": "x86_64-manylinux_2_39",
-    "linux-aarch64": "aarch64-manylinux_2_39",
-    "darwin-arm64": "aarch64-apple-darwin",
-    "darwin-x86_64": "x86_64-apple-darwin",
-    "windows-x86_64": "x86_64-pc-windows-msvc",
-}
 
 
 def resolve_today(listing: Listing, tracked: Container[str]) -> tuple[dict[str, str], list[str]]:
@@ -31,10 +23,7 @@ def resolve_today(listing: Listing, tracked: Container[str]) -> tuple[dict[str, 
 
 
 def _resolve(listing: Listing, entries: list[Entry]) -> dict[str, str]:
-    target = listing.target
-    options = [f"--python={sys.executable}", f"--python-version={target.python}.99"]
-    if target.platform in _PLATFORMS:
-        options.append(f"--python-platform={_PLATFORMS[target.platform]}")
+    options = uv.target_options(listing.target.python, listing.target.platform)
     constraints = _lines(each for each in entries if each.only_constrains)
     asked = _lines(each for each in entries if not each.only_constrains)
     locked = compile_pins(asked, options, {"--constraints": constraints})
@@ -43,4 +32,4 @@ def _resolve(listing: Listing, entries: list[Entry]) -> dict[str, str]:
 
 def _lines(entries: Iterable[Entry]) -> list[str]:
     """Written anew from parsed names and versions, so that nothing else in a file reaches uv."""
-    return [f"{each.name}[{','.join(each.extras)}]{each.public_versions}" for each in entries]
+    return [f"{each.name}[{','.join(each.extras)}]{each.specifier}" for each in entries]

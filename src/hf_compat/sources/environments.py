@@ -1,19 +1,20 @@
 """From what a user's files list to what is known, absent and unknown."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from hf_compat.catalog.tables import Catalog
-from hf_compat.environment import Entry, Environment, Listing
-from hf_compat.errors import UsageError
+from hf_compat.environment import Entry, Environment, Listing, Options, Target
+from hf_compat.errors import ToolError, UsageError
+from hf_compat.evidence.records import Release
 from hf_compat.evidence.timeline import Timeline
-from hf_compat.versions import SOURCE_LABEL, in_range, is_release, parse_version
+from hf_compat.versions import OR, SOURCE_LABEL, in_range, is_release, parse_version
 
 # The libraries all need these. They sort early and late, so a list that was cut short lacks one.
 SIGNS_OF_A_WHOLE_LIST = frozenset({"filelock", "typing-extensions"})
-_EXACT = re.compile(r"(?:^|,)===?([^,*]+)(?:,|$)")
+_BOUND = re.compile(r"([\w.-]+)([^;]*);?(.*)")
 
 
 def joined(listings: Sequence[Listing]) -> Listing:
@@ -25,11 +26,20 @@ def joined(listings: Sequence[Listing]) -> Listing:
         entries=tuple(entry for each in listings for entry in each.entries),
         notes=tuple(dict.fromkeys(note for each in listings for note in each.notes)),
         absent=frozenset().union(*(each.absent for each in listings)),
+        options=Options.named(
+            (extra for each in listings for extra in each.options.extras),
+            (group for each in listings for group in each.options.groups),
+        ),
+        bounds={
+            owner: tuple(line for each in listings for line in each.bounds.get(owner, ()))
+            for owner in dict.fromkeys(owner for each in listings for owner in each.bounds)
+        },
     )
 
 
 def as_listed(listing: Listing, catalog: Catalog, timeline: Timeline) -> tuple[Environment, bool]:
     """The setup, and whether an installer has yet to choose some of its tracked versions."""
+    _check_options(listing)
     tracked = catalog.packages.keys()
     asked = [each for each in listing.entries if not each.only_constrains]
     names = {each.name for each in asked}
@@ -40,7 +50,7 @@ def as_listed(listing: Listing, catalog: Catalog, timeline: Timeline) -> tuple[E
         versions |= _torchs_triton(listing, versions, timeline)
 
     releases = [timeline.release(name, versions[name]) for name in tracked if name in versions]
-    required = {each.name for one in releases for each in listing.target.requirements(one)}
+    required = {name for each in releases for name in _requires(each, listing.target)}
     closed = not (required - names - {"triton", "setuptools"} or unversioned - built)
     whole = closed and (listing.kind == "lock" or names >= SIGNS_OF_A_WHOLE_LIST)
     lists_untracked = whole or listing.kind == "installed"
@@ -68,6 +78,7 @@ def as_listed(listing: Listing, catalog: Catalog, timeline: Timeline) -> tuple[E
         refusal=_contradiction(listing.entries, versions, catalog),
         lists_untracked=lists_untracked,
         all_places=places,
+        bounds=_bounds(listing),
         builds=_builds(listing.entries, versions),
     )
     return setup, listing.kind == "requirements" and not whole and not setup.refusal
@@ -80,14 +91,56 @@ def completed(
     built = {each.name for each in listing.entries if each.from_source}
     chosen = {name: version for name, version in resolved.items() if name not in built}
     filled = setup.moved({**chosen, **{k: v for k, v in setup.versions.items() if k != "triton"}})
+    # uv may have chosen from the gap between two alternatives.
+    outside = {
+        each.name
+        for each in listing.entries
+        if OR in each.versions and not in_range(chosen.get(each.name), each.public_versions)
+    } & chosen.keys()
+    filled = replace(
+        filled,
+        versions={name: each for name, each in filled.versions.items() if name not in outside},
+        unversioned=filled.unversioned | (outside & setup.unversioned),
+    )
     notes = [*setup.notes, "Versions that are not pinned are those that uv would install today."]
     if unseen := sorted({*left_out, *(name or "." for name in built)}):
         notes.append(
             f"It did not look into {', '.join(unseen[:10])}, which may need other versions."
         )
     return replace(
-        filled, unknown=filled.unversioned, notes=tuple(notes), lists_untracked=not unseen
+        filled,
+        unknown=filled.unversioned | (outside & setup.unknown),
+        notes=tuple(notes),
+        lists_untracked=not unseen,
     )
+
+
+def uncompleted(setup: Environment, tracked: Iterable[str], error: ToolError) -> Environment:
+    """Where uv cannot help, as when offline: the pins are checked, and the rest is unknown."""
+    if not any(name in setup.versions for name in tracked):
+        raise ToolError(f"cannot work out what {setup.source} would install: {error}") from error
+    note = "uv could not work out what these pins bring along, so only they were checked."
+    return replace(setup, notes=(*setup.notes, note))
+
+
+def _check_options(listing: Listing) -> None:
+    target, offered = listing.target, listing.options
+    missing = Options.named(target.extras - {*offered.extras}, target.groups - {*offered.groups})
+    if flags := missing.as_flags():
+        has = offered.as_flags() or "no extras or groups to choose from"
+        raise UsageError(f"{flags} is not in {listing.source}, which has {has}.")
+
+
+def _requires(release: Release | None, target: Target) -> dict[str, str]:
+    lines = filter(None, map(_BOUND.match, (release and release.requires) or ()))
+    return {each[1]: each[2] for each in lines if target.meets(each[3])}
+
+
+def _bounds(listing: Listing) -> dict[str, tuple[str, ...]]:
+    asked = (e.as_bound() for e in listing.entries if e.versions and not e.pin)
+    own = (e for e in (*listing.bounds.get("", ()), *asked) if not re.search(r"==[^,*]+(,|$)", e))
+    found = {**listing.bounds, "": tuple(dict.fromkeys(own))}
+    return {owner: lines for owner, lines in found.items() if lines}
 
 
 def _versions(
@@ -96,13 +149,13 @@ def _versions(
     versions: dict[str, str] = {}
     built = {each.name for each in listing.entries if each.from_source}
     for entry in listing.entries:
-        if entry.name not in names or not (exact := _EXACT.search(entry.versions)):
+        if entry.name not in names or not (exact := entry.pin):
             continue
         try:
-            version = parse_version(exact[1])
+            version = parse_version(exact)
         except ValueError as error:
-            raise UsageError(f"{entry.place}: {exact[1]!r} is not a version.") from error
-        spelt = str(version) if SOURCE_LABEL in exact[1] else version.public
+            raise UsageError(f"{entry.place}: {exact!r} is not a version.") from error
+        spelt = str(version) if SOURCE_LABEL in exact else version.public
         if entry.from_source:
             spelt = f"{version.public}{SOURCE_LABEL}unseen"
         elif entry.name in built:
@@ -119,12 +172,8 @@ def _versions(
 
 
 def _builds(entries: Sequence[Entry], versions: dict[str, str]) -> dict[str, str]:
-    labelled = (e for e in entries if "+" in e.versions and SOURCE_LABEL not in e.versions)
-    return {
-        each.name: each.versions.partition("+")[2].partition(",")[0].lower()
-        for each in labelled
-        if each.name in versions
-    }
+    labelled = (e for e in entries if "+" in e.pin and SOURCE_LABEL not in e.pin)
+    return {e.name: e.pin.partition("+")[2].lower() for e in labelled if e.name in versions}
 
 
 def _torchs_triton(
@@ -136,9 +185,10 @@ def _torchs_triton(
     ):
         return {}
     release = timeline.release("torch", versions.get("torch", ""))
-    bounds = [str(e.specifier) for e in listing.target.requirements(release) if e.name == "triton"]
+    if (bound := _requires(release, listing.target).get("triton")) is None:
+        return {}
     known = (each.version for each in reversed(timeline.releases.get("triton", ())))
-    newest = next((each for each in known if bounds and in_range(each, bounds[0])), None)
+    newest = next((each for each in known if in_range(each, bound)), None)
     return {"triton": newest} if newest else {}
 
 

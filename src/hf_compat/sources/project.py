@@ -1,17 +1,22 @@
 """What a project says by itself: its [tool.compat] settings, and where its versions are."""
 
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
+from hf_compat.environment import Target
 from hf_compat.errors import UsageError
-from hf_compat.sources.listings.any_file import parse_toml
+from hf_compat.sources.host import active_python, current_platform, folders_upward
+from hf_compat.sources.listings import declarations
+from hf_compat.sources.listings.any_file import parse_toml, read_alone
 from hf_compat.sources.text import read_text
 
-_LOCKS = ("uv.lock", "pylock.toml", "poetry.lock", "requirements.txt")
-_DECLARATIONS = ("environment.yml", "environment.yaml", "pyproject.toml")
+_LOCKS = ("uv.lock", "pylock.toml", "poetry.lock", "Pipfile.lock", "requirements.txt")
+_DECLARATIONS = ("environment.yml", "environment.yaml", *declarations.OF_A_PROJECT, "Dockerfile")
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
@@ -23,6 +28,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     platform: str | None = None
     requirements: tuple[str, ...] | str = ()
     scripts: tuple[str, ...] | str = ()
+    extras: tuple[str, ...] | str = ()
+    groups: tuple[str, ...] | str = ()
     accept: Literal["likely"] | None = None
     keep: tuple[str, ...] | str = ()
     ignore: tuple[str, ...] | str = ()
@@ -31,11 +38,11 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
 
 def root() -> Path:
     """The nearest folder that lists packages, looking no higher than a repository's top."""
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if any((folder / name).is_file() for name in (*_LOCKS, *_DECLARATIONS)):
-            return Path(os.path.relpath(folder))
-        if (folder / ".git").exists() or folder == Path.home():
-            break
+    # A Dockerfile often lies in a folder of its own, below the project's top.
+    for names in ((*_LOCKS, *_DECLARATIONS[:-1]), _DECLARATIONS[-1:]):
+        for folder in folders_upward(Path()):
+            if any(declarations.present(folder, names)):
+                return Path(os.path.relpath(folder))
     return Path()
 
 
@@ -43,7 +50,8 @@ def settings() -> Settings:
     path = root() / "pyproject.toml"
     if not path.is_file():
         return Settings()
-    tools: Any = parse_toml(read_text(str(path)), str(path)).get("tool")
+    text = read_text(str(path))
+    tools: Any = parse_toml(text, str(path)).get("tool") if "compat" in text else None
     try:
         found = msgspec.convert(
             tools.get("compat", {}) if isinstance(tools, dict) else {}, Settings
@@ -60,16 +68,53 @@ def _from_root(paths: tuple[str, ...] | str) -> tuple[str, ...]:
 
 
 def default_input() -> tuple[list[str], str | None]:
-    """A file, or else an environment. A lock comes first, and mere ranges after an environment."""
-    if lock := _first(_LOCKS):
+    """A file, or else an environment. A lock comes first, and mere ranges after an environment.
+
+    An environment counts only if it holds a tracked library: under pre-commit, pipx or uvx the
+    active one is compat's own. And a commit holds files, so under pre-commit they come first.
+    """
+    if lock := next(declarations.present(root(), _LOCKS), None):
         return [lock], None
-    if prefix := os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX"):
-        return [], prefix
-    if (root() / ".venv").is_dir():
-        return [], str(root() / ".venv")
-    declared = _first(_DECLARATIONS)
-    return ([declared], None) if declared else ([], "python" if os.name == "nt" else "python3")
+    from hf_compat.catalog.loading import load_catalog
+
+    packages = load_catalog().packages
+    libraries = [name for name, package in packages.items() if package.role != "support"]
+    if os.environ.get("PRE_COMMIT") and (declared := _declaration(libraries, strict=True)):
+        return [declared], None
+    active = (os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"))
+    if found := _environment((*active, str(root() / ".venv"), str(root() / "venv")), libraries):
+        return [], found
+    if declared := _declaration(libraries, strict=False):
+        return [declared], None
+    if found := _environment(["python" if os.name == "nt" else "python3"], libraries):
+        return [], found
+    raise UsageError(
+        "found no versions to check: no file here lists packages, and the active environment has "
+        "none of the packages that compat tracks. Give -r FILE or --env PYTHON."
+    )
 
 
-def _first(names: tuple[str, ...]) -> str | None:
-    return next((str(root() / name) for name in names if (root() / name).is_file()), None)
+def _environment(candidates: Iterable[str | None], libraries: list[str]) -> str | None:
+    from hf_compat.sources.listings import installed
+
+    for each in filter(None, candidates):
+        with suppress(UsageError):
+            if installed.has_any(installed.interpreter(each), libraries):
+                return each
+    return None
+
+
+def _declaration(libraries: list[str], strict: bool) -> str | None:
+    """The first that lists a library or, unless `strict`, the likeliest of the rest."""
+    target, ranks = Target(active_python(), current_platform()), {}
+    for path in declarations.present(root(), _DECLARATIONS):
+        try:
+            listing = read_alone(read_text(path), path, target, libraries)
+        except UsageError:
+            ranks[path] = 2  # reading it again will say why
+            continue
+        if any(each.name in libraries for each in listing.entries):
+            return path
+        if listing.entries or listing.options.as_flags():
+            ranks[path] = 1 if listing.entries else 3
+    return None if strict else min(ranks, key=ranks.__getitem__, default=None)

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Container, Iterable
+from typing import TYPE_CHECKING
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
 
 from hf_compat.answers import Question
 from hf_compat.catalog.tables import Catalog
 from hf_compat.errors import UsageError
 from hf_compat.names import LONGEST_NAME, closest, look_up, squash
-from hf_compat.sources.host import active_python, current_platform
+from hf_compat.sources.host import active_python, current_platform, platform_named
+from hf_compat.sources.listings.entries import canonical
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
 
 PLATFORMS = ("linux-x86_64", "linux-aarch64", "darwin-arm64", "darwin-x86_64", "windows-x86_64")
 
@@ -61,7 +64,9 @@ def parse_python(text: str) -> str:
 
 
 def parse_platform(text: str) -> str:
-    return look_up("platform", text, {each: each for each in (*PLATFORMS, current_platform())})
+    known = (*PLATFORMS, current_platform())
+    named = platform_named(text[:LONGEST_NAME], strict=True)
+    return look_up("platform", named or text, {each: each for each in known})
 
 
 def parse_holds(
@@ -77,7 +82,9 @@ def parse_holds(
     return holds
 
 
-def _requirement(spec: str, option: str) -> Requirement:
+def _requirement(spec: str, option: str) -> "Requirement":
+    from packaging.requirements import InvalidRequirement, Requirement  # slow to import
+
     wanted = f"{option} takes one package, such as transformers==4.48.3 or 'trl<0.15'"
     if len(spec) > LONGEST_NAME:
         raise UsageError(f"{wanted}, in at most {LONGEST_NAME} characters.")
@@ -93,7 +100,7 @@ def _requirement(spec: str, option: str) -> Requirement:
 
 
 def _package(typed: str, catalog: Catalog, locked_packages: Container[str]) -> str:
-    name = canonicalize_name(typed)
+    name = canonical(typed)
     if name in catalog.packages or name in locked_packages:
         return name
     near = closest(name, catalog.packages, cutoff=0.8)

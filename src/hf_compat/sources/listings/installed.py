@@ -6,17 +6,20 @@ import os
 import secrets
 import shutil
 import subprocess
+from collections.abc import Iterable
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
 
 from hf_compat.environment import Entry, Listing, Place, Target
 from hf_compat.errors import UsageError
 from hf_compat.sources.host import platform_named
+from hf_compat.sources.listings import declarations
+from hf_compat.sources.listings.entries import canonical, located, requirement_entries
 from hf_compat.versions import SOURCE_LABEL, parse_version
 
 _MARK = "compat-facts "
@@ -66,32 +69,67 @@ def read(python: Interpreter, target: Target) -> Listing:
     if target.python_is_stated and target.python != python.python:
         raise UsageError(f"{python.path} is Python {python.python}, not {target.python}.")
     entries: dict[str, Entry] = {}
+    bounds: dict[str, tuple[str, ...]] = {}
     notes = []
+    target = target.stating(python.python, platform_named(python.platform))
     for folder in python.folders:  # the first that has a package is the one that imports
         here: dict[str, Entry] = {}
         found = (_entry(e, Place(python.path)) for e in metadata.distributions(path=[folder]))
-        for entry in filter(None, found):
+        for entry, requires in filter(None, found):
+            if entry.name not in bounds:
+                bounds[entry.name] = _bounds(requires, entry.place, target)
             if here.setdefault(entry.name, entry).versions != entry.versions:
                 here[entry.name] = Entry(entry.name, entry.place, from_source=True)
                 notes.append(f"{folder} has metadata for two versions of {entry.name}.")
         entries = {**here, **entries}
-    target = target.stating(python.python, platform_named(python.platform))
-    return Listing(python.path, "installed", target, tuple(entries.values()), tuple(notes))
+    listed = tuple(entries.values())
+    listing = Listing(python.path, "installed", target, listed, tuple(notes), bounds=bounds)
+    # An environment inside a project is that project's.
+    project = Path(python.path).parent.parent.parent
+    return declarations.with_ranges(listing, project) if project.name else listing
 
 
-def _entry(distribution: metadata.Distribution, place: Place) -> Entry | None:
-    """None for the remains of an interrupted install, which installers pass over too."""
+def has_any(python: Interpreter, packages: Iterable[str]) -> bool:
+    return any(
+        next(iter(metadata.distributions(name=e, path=python.folders)), None) for e in packages
+    )
+
+
+def _bounds(requires: list[str], place: Place, target: Target) -> tuple[str, ...]:
+    found: list[Entry] = []
+    for line in requires:
+        if "extra" not in line.partition(";")[2]:
+            with suppress(ValueError, UsageError):  # from before versions were standard
+                found += requirement_entries(line.strip(), place, target)
+    return tuple(each.as_bound() for each in found if each.name)
+
+
+def _entry(distribution: metadata.Distribution, place: Place) -> tuple[Entry, list[str]] | None:
+    """With its requirements. None for the remains of an interrupted install."""
     try:
         headers = distribution.metadata
         name, version = headers.get_all("Name", [""])[0], headers.get_all("Version", [""])[0]
         parsed, origin = parse_version(version), _origin(distribution)
+        requires = headers.get_all("Requires-Dist") or []
+        if not requires and distribution.read_text("requires.txt"):  # an egg's
+            requires = distribution.requires or []
+        version = _labelled(version, distribution, place)
     except (InvalidVersion, OSError, ValueError, TypeError, AttributeError):
         return None
     if origin is None and parsed.is_devrelease:
         origin = distribution.read_text("RECORD") or secrets.token_hex()
     if origin is not None:
         version = f"{parsed.public}{SOURCE_LABEL}h{hashlib.sha256(origin.encode()).hexdigest()[:8]}"
-    return Entry(canonicalize_name(name), place, f"=={version}") if name else None
+    return (Entry(canonical(name), place, f"=={version}"), requires) if name else None
+
+
+def _labelled(version: str, distribution: metadata.Distribution, place: Place) -> str:
+    """flash-attn's wheels have their build's label in the file's name alone."""
+    url = json.loads(distribution.read_text("direct_url.json") or "{}").get("url", "")
+    with suppress(ValueError):
+        if url.endswith(".whl") and (pin := located("", url, place).pin).startswith(f"{version}+"):
+            return pin
+    return version
 
 
 def _origin(distribution: metadata.Distribution) -> str | None:

@@ -1,44 +1,17 @@
-"""uv.lock, poetry.lock and pylock.toml."""
+"""poetry.lock and pylock.toml, and what they share with uv.lock."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
-from packaging.utils import canonicalize_name
+from msgspec.structs import replace
 
-from hf_compat.environment import Entry, Listing, Place, Target
-from hf_compat.sources.listings.entries import pinned, reading
-from hf_compat.sources.listings.poetry import as_specifier
+from hf_compat.environment import Entry, Listing, Options, Place, Target
+from hf_compat.sources.listings import poetry as poetry_rules
+from hf_compat.sources.listings.entries import canonical, located, pinned, reading
 
-_FROM_SOURCE = {"git", "directory", "editable", "virtual", "vcs"}
-# Every extra and group counts as installed, so a marker's test for one is dropped.
-_EXTRA_TEST = re.compile(r"""extra *== *(['"]).*?\1|(['"])[^'"]*\2 in (extras|dependency_groups)""")
-
-
-class _Edge(msgspec.Struct):
-    name: str
-    version: str = ""
-    marker: str = ""
-    extra: list[str] = []
-
-
-class _UvPackage(msgspec.Struct, rename="kebab"):
-    name: str
-    version: str = ""
-    source: dict[str, Any] = {}
-    resolution_markers: list[str] = []
-    dependencies: list[_Edge] = []
-    optional_dependencies: dict[str, list[_Edge]] = {}
-    dev_dependencies: dict[str, list[_Edge]] = {}
-
-    def edges(self, extras: Iterable[str]) -> list[_Edge]:
-        groups = {**self.dev_dependencies, **self.optional_dependencies}
-        return [*self.dependencies, *(edge for e in extras for edge in groups.get(e, ()))]
-
-    def all_edges(self) -> list[_Edge]:
-        return self.edges([*self.dev_dependencies, *self.optional_dependencies])
+FROM_SOURCE = {"git", "directory", "editable", "virtual", "vcs"}
 
 
 class _PoetryPackage(msgspec.Struct):
@@ -46,6 +19,8 @@ class _PoetryPackage(msgspec.Struct):
     version: str
     source: dict[str, Any] = {}
     markers: str | dict[str, str] = ""
+    groups: tuple[str, ...] = ("main",)
+    dependencies: dict[str, poetry_rules.Rules] = {}
 
 
 class _PylockPackage(msgspec.Struct):
@@ -54,73 +29,131 @@ class _PylockPackage(msgspec.Struct):
     marker: str = ""
     vcs: Any = None
     directory: Any = None
+    archive: dict[str, Any] = {}
 
 
-def uv(document: dict[str, Any], text: str, name: str, target: Target) -> Listing:
-    """The lock serves every platform, so only what the project reaches on this one counts."""
-    target = target.within(str(document.get("requires-python", "")))
-    packages = msgspec.convert(document["package"], list[_UvPackage])
-    by_name = defaultdict(list)
-    for index, package in enumerate(packages):
-        if any(map(target.meets, package.resolution_markers or [""])):
-            by_name[package.name].append(index)
-    required = {e.name for each in packages for e in each.all_edges() if e.name != each.name}
-    roots = [index for each in by_name.keys() - required for index in by_name[each]]
-    reached, followed = set(roots), set()
-    edges = [edge for index in roots for edge in packages[index].all_edges()]
-    while edges:
-        edge = edges.pop()
-        for index in by_name[edge.name] if target.meets(edge.marker) else ():
-            if (
-                edge.version in ("", packages[index].version)
-                and (index, *edge.extra) not in followed
-            ):
-                followed.add((index, *edge.extra))
-                reached.add(index)
-                edges += packages[index].edges(edge.extra)
-    entry = _locating(text, name)
-    chosen = ((index, packages[index]) for index in sorted(reached))
-    entries = (entry(i, e.name, e.version, bool(_FROM_SOURCE & e.source.keys())) for i, e in chosen)
-    return Listing(name, "lock", target, tuple(entries))
+class _Pylock(msgspec.Struct, rename="kebab"):
+    packages: list[_PylockPackage]
+    requires_python: str = ""
+    extras: list[str] = []
+    dependency_groups: list[str] = []
+    default_groups: list[str] = []
+
+
+class Locator:
+    """Makes the entry for a lock's nth package, at the line of its name."""
+
+    def __init__(self, text: str, file: str) -> None:
+        self._file, self._lines = file, list[int]()
+        at, number = 0, 1
+        for header in re.finditer(r"\[\[packages?\]\]", text):
+            at, number = header.start(), number + text.count("\n", at, header.start())
+            self._lines.append(number + 1)
+
+    def place(self, index: int) -> Place:
+        return Place(self._file, self._lines[index] if index < len(self._lines) else 1)
+
+    def entry(self, index: int, name: str, version: str, from_source: bool, url: object) -> Entry:
+        place = self.place(index)
+        with reading(place, f"{name} {version}"):
+            if str(url).endswith(".whl"):  # only its name may have the build's label
+                return located(name, str(url), place)
+            if not version:
+                return Entry(canonical(name), place, from_source=True)
+            return pinned(name, version, place, from_source)
 
 
 def poetry(document: dict[str, Any], text: str, name: str, target: Target) -> Listing:
     metadata = msgspec.convert(document["metadata"], dict[str, Any])
-    target = target.within(as_specifier(str(metadata.get("python-versions", "*")).split("|")[0]))
-    entry, entries = _locating(text, name), []
-    for index, each in enumerate(msgspec.convert(document["package"], list[_PoetryPackage])):
-        markers = each.markers.values() if isinstance(each.markers, dict) else [each.markers]
-        if any(_meets(target, marker) for marker in markers):
-            from_source = str(each.source.get("type")) in _FROM_SOURCE
-            entries.append(entry(index, each.name, each.version, from_source))
-    return Listing(name, "lock", target, tuple(entries))
+    target = target.within(poetry_rules.as_range(str(metadata.get("python-versions", "*"))))
+    packages = msgspec.convert(document["package"], list[_PoetryPackage])
+    # Before Poetry 2, a lock does not say which extra or group a package is there for.
+    tells = any("groups" in each for each in document["package"])
+    extras = msgspec.convert(document.get("extras", {}), dict[str, Any]) if tells else {}
+    options = Options.named(extras, {e for each in packages for e in each.groups} - {"main"})
+
+    def selected(chosen: Target) -> list[int]:
+        numbered = enumerate(packages)
+        return [i for i, each in numbered if any(_applies(each, e, chosen) for e in each.groups)]
+
+    chosen, notes = choose(target, options, [each.name for each in packages], selected)
+    locator, entries, bounds = Locator(text, name), [], {}
+    for index in selected(chosen):
+        each, place = packages[index], locator.place(index)
+        from_source = str(each.source.get("type")) in FROM_SOURCE
+        entries.append(
+            locator.entry(index, each.name, each.version, from_source, each.source.get("url"))
+        )
+        bounds[entries[-1].name] = _poetry_bounds(each, place, target)
+    return Listing(name, "lock", target, tuple(entries), notes, options=options, bounds=bounds)
+
+
+def _applies(package: _PoetryPackage, group: str, target: Target) -> bool:
+    markers = package.markers
+    marker = markers.get(group, "") if isinstance(markers, dict) else markers
+    return (group == "main" or canonical(group) in target.groups) and target.meets(marker)
+
+
+def _poetry_bounds(package: _PoetryPackage, place: Place, target: Target) -> tuple[str, ...]:
+    found: list[Entry] = []
+    for name, rules in package.dependencies.items():
+        try:
+            found += poetry_rules.entries(name, rules, place, replace(target, extras=frozenset()))
+        except ValueError:
+            continue  # a bound from before versions were standard, which binds nothing now
+    return tuple(each.as_bound() for each in found)
 
 
 def pylock(document: dict[str, Any], text: str, name: str, target: Target) -> Listing:
-    target = target.within(str(document.get("requires-python", "")))
-    entry = _locating(text, name)
-    entries = (
-        entry(index, each.name, each.version, each.vcs is not None or each.directory is not None)
-        for index, each in enumerate(msgspec.convert(document["packages"], list[_PylockPackage]))
-        if _meets(target, each.marker)
-    )
-    return Listing(name, "lock", target, tuple(entries))
+    lock = msgspec.convert(document, _Pylock)
+    target = target.within(lock.requires_python)
+    options = Options.named(lock.extras, lock.dependency_groups)
+    always = frozenset(map(canonical, lock.default_groups))
+
+    def selected(chosen: Target) -> list[int]:
+        chosen = replace(chosen, groups=chosen.groups | always)
+        return [index for index, each in enumerate(lock.packages) if chosen.meets(each.marker)]
+
+    chosen, notes = choose(target, options, [each.name for each in lock.packages], selected)
+    locator, entries = Locator(text, name), []
+    for index in selected(chosen):
+        each = lock.packages[index]
+        from_source = each.vcs is not None or each.directory is not None
+        url = each.archive.get("url") or each.archive.get("path")
+        entries.append(locator.entry(index, each.name, each.version, from_source, url))
+    return Listing(name, "lock", target, tuple(entries), notes, options=options)
 
 
-def _meets(target: Target, marker: str) -> bool:
-    return target.meets(_EXTRA_TEST.sub("os_name != ''", marker))
+def choose(
+    target: Target, options: Options, names: list[str], selected: Callable[[Target], Iterable[int]]
+) -> tuple[Target, tuple[str, ...]]:
+    """Unless some are asked for, each extra and group that goes with those before it."""
+    if target.extras or target.groups:
+        return target, ()
+    if len(set(names)) == len(names):
+        return replace(
+            target, extras=frozenset(options.extras), groups=frozenset(options.groups)
+        ), ()
+
+    def fits(old: Target, new: Target) -> bool:
+        after = set(selected(new))
+        return len({names[index] for index in after}) == len(after) and after >= {*selected(old)}
+
+    return add_while(target, options, fits)
 
 
-def _locating(text: str, file: str) -> Callable[[int, str, str, bool], Entry]:
-    """Makes the entry for a lock's nth package, at the line of its name."""
-    lines = enumerate(text.split("\n"), 1)
-    headers = [number for number, line in lines if re.match(r"\s*\[\[packages?\]\]", line)]
-
-    def entry(index: int, name: str, version: str, from_source: bool) -> Entry:
-        place = Place(file, headers[index] + 1 if index < len(headers) else 1)
-        if not version:
-            return Entry(canonicalize_name(name), place, from_source=True)
-        with reading(place, f"{name} {version}"):
-            return pinned(name, version, place, from_source)
-
-    return entry
+def add_while(
+    target: Target, options: Options, fits: Callable[[Target, Target], bool]
+) -> tuple[Target, tuple[str, ...]]:
+    for extra in options.extras:
+        more = replace(target, extras=target.extras | {extra})
+        target = more if fits(target, more) else target
+    for group in options.groups:
+        more = replace(target, groups=target.groups | {group})
+        target = more if fits(target, more) else target
+    left_out = Options.named(
+        (each for each in options.extras if each not in target.extras),
+        (each for each in options.groups if each not in target.groups),
+    ).as_flags()
+    note = f"Not all extras and groups can be installed together. Check these apart: {left_out}."
+    return target, (note,) * bool(left_out)
