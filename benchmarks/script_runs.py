@@ -1,0 +1,50 @@
+"""Real runs of scripts on stacks. Each is remembered, so that scoring again costs nothing."""
+
+import hashlib
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from hf_compat import locations
+from hf_compat.evidence.records import Stack
+from hf_compat.runner.environments import install_reusing, spare
+
+DRIVER = Path(__file__).with_name("script_driver.py")
+_SETTINGS = {
+    "HF_HUB_OFFLINE": "1",
+    "OMP_NUM_THREADS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    "TRITON_INTERPRET": "1",
+}
+
+
+class Ending(msgspec.Struct):
+    error: str  # empty for a pass
+    frames: list[tuple[str, int, str]]  # file, line, function
+
+
+def endings(stack: Stack, scripts: Sequence[Path]) -> dict[Path, Ending]:
+    folder = locations.cache() / "script-runs"
+    (folder / "bytecode").mkdir(parents=True, exist_ok=True)
+    records = {
+        script: folder / f"{stack.id}-{hashlib.sha256(script.read_bytes()).hexdigest()[:16]}.json"
+        for script in scripts
+    }
+    if missing := [script for script, record in records.items() if not record.exists()]:
+        with spare() as place, tempfile.TemporaryDirectory() as work:
+            done = subprocess.run(
+                [install_reusing(stack, place), DRIVER, folder / "bytecode", *missing],
+                cwd=work,
+                env={**os.environ, **_SETTINGS, "HF_HOME": work},
+                capture_output=True,
+                check=True,
+            )
+        for script, ending in msgspec.json.decode(done.stdout, type=dict[str, Ending]).items():
+            records[Path(script)].write_bytes(msgspec.json.encode(ending))
+    return {
+        e: msgspec.json.decode(record.read_bytes(), type=Ending) for e, record in records.items()
+    }

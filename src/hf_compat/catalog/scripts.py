@@ -1,0 +1,68 @@
+"""The libraries' conventions that reading a user's code relies on, from matrix/scripts.toml."""
+
+from fnmatch import fnmatchcase
+from functools import cache
+
+import msgspec
+
+from hf_compat import locations
+from hf_compat.catalog.declared import Declared
+from hf_compat.errors import DataError
+
+
+class Classes(Declared, frozen=True):
+    parsers: frozenset[str]
+    stores: frozenset[str]
+    strict_loaders: frozenset[str]
+    entry_methods: tuple[str, ...]
+
+
+class VersionTest(Declared, frozen=True):
+    module: str
+    operator: str = ""
+
+
+class Generation(Declared, frozen=True):
+    task: str
+    base: str
+    flags: dict[str, bool]
+
+
+class Saved(Declared, frozen=True):
+    key: str
+    value: str
+    lenient: str
+
+
+class ConfigClass(Declared, frozen=True):
+    extends: str = ""
+    words: tuple[str, ...] = ()
+    companions: tuple[str, ...] = ()
+    not_with: tuple[str, ...] = ()
+    saved: Saved | None = None
+
+
+class Conventions(Declared, frozen=True):
+    tasks: dict[str, tuple[str, ...]]
+    only_with: dict[str, str]
+    hazard_words: dict[str, tuple[str, ...]]
+    usual_values: dict[str, str]
+    usual_classes: dict[str, str]
+    classes: Classes
+    rewrites: dict[str, tuple[str, ...]]
+    version_tests: dict[str, VersionTest]
+    generation: Generation
+    configs: dict[str, ConfigClass]
+
+    def usual_class(self, name: str) -> str | None:
+        classes = self.usual_classes.items()
+        return next((usual for pattern, usual in classes if fnmatchcase(name, pattern)), None)
+
+
+@cache
+def load_conventions() -> Conventions:
+    path = locations.MATRIX / "scripts.toml"
+    try:
+        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Conventions)
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise DataError(f"cannot read {path}: {error}") from error

@@ -1,0 +1,151 @@
+"""Calls: to a library, where the arguments are recorded, and to own code, which is followed."""
+
+import ast
+
+from hf_compat.sources.scripts import standard, tables
+from hf_compat.sources.scripts.attributes import library_bases
+from hf_compat.sources.scripts.functions import Functions
+from hf_compat.sources.scripts.terms import LIBRARY, TRUE, UNKNOWN, Term, term
+from hf_compat.sources.scripts.uses import Place
+from hf_compat.sources.scripts.values import (
+    Arguments,
+    Choice,
+    Class,
+    Entry,
+    Function,
+    Instance,
+    Items,
+    Method,
+    Outside,
+    Parser,
+    Table,
+    Value,
+    as_term,
+    unknown_arguments,
+)
+
+_GROWS = {"append", "extend", "insert", "pop", "remove", "add"}
+
+
+class Calls(Functions):
+    def read_call(self, node: ast.Call) -> Value:
+        place, function = self.name_place(node.func), node.func
+        if type(function) is not ast.Attribute:
+            return self.call(self.evaluate(function), self.arguments(node), place)
+        owner = self.evaluate(function.value)
+        if type(owner) is Items and function.attr in _GROWS:
+            self.assign(function.value, UNKNOWN)
+        return self._call_method(owner, function.attr, self.arguments(node), place)
+
+    def _call_method(self, owner: Value, name: str, given: Arguments, place: Place) -> Value:
+        if type(owner) is Choice:
+            return self.for_each(owner, lambda each: self._call_method(each, name, given, place))
+        if type(owner) is Table:
+            return tables.call_method(owner, name, given, Entry(UNKNOWN, place, self.guard))
+        if type(owner) is Parser:
+            return self._parsed(owner, name, given, place)
+        if type(owner) is Term and owner.op in ("version", "apply", "parameters"):
+            if owner.op == "parameters" or name not in standard.TEXT_METHODS:
+                return owner if name in ("keys", "values") else UNKNOWN
+            return term("apply", name, owner, *map(as_term, given.positional))
+        callee = self.attribute(owner, name, place)
+        result = self.call(callee, given, place)
+        if name.startswith(("from_", "_from_")) and type(callee) is Term and callee.op == "attr":
+            return self._built(owner, result, place)
+        return result
+
+    def _built(self, kind: Value, result: Value, place: Place) -> Value:
+        """By convention, a `from_` method gives an instance of its class."""
+        if type(kind) is Class:
+            return self.instantiate(kind, unknown_arguments(), place)
+        is_class = type(kind) is Term and kind.op == "attr" and kind.args[1][:1].isupper()
+        return self.instance_of(kind) if is_class else result
+
+    def call(self, callee: Value, arguments: Arguments, place: Place) -> Value:
+        if type(callee) is Function:
+            return self.follow(callee, arguments)
+        if type(callee) is Method:
+            return self.follow(callee.function, arguments, callee.receiver)
+        if type(callee) is Class:
+            return self.instantiate(callee, arguments, place)
+        if type(callee) is Choice:
+            return self.for_each(callee, lambda each: self.call(each, arguments, place))
+        if type(callee) is Instance:
+            for name in self.shared.conventions.classes.entry_methods:
+                if type(method := callee.of.member(name)) is Function:
+                    return self.follow(method, arguments, callee)
+        if type(callee) is Outside:
+            if callee.dotted == "functools.partial" and arguments.positional:
+                first, *rest = arguments.positional
+                self.call(first, Arguments(rest, arguments.keywords, False, False), place)
+                return UNKNOWN
+            known = standard.call_outside(self, callee.dotted, arguments, place)
+            if known is not None:
+                return known
+        if type(callee) is Term and callee.op in LIBRARY:
+            return self._call_library(callee, arguments, place)
+        self._hand_over(arguments, place)
+        return UNKNOWN
+
+    def _call_library(self, callee: Term, given: Arguments, place: Place) -> Value:
+        conventions = self.shared.conventions
+        if callee.op != "attr":  # an instance is called
+            self._hand_over(given, place)
+            return term("result", term("attr", callee, "__call__"))
+        self._record_arguments(callee, given, place)
+        if callee.args[1] in conventions.classes.parsers:
+            named_first = [each.value for each in given.keywords.values()]
+            classes = (*given.positional, *named_first, UNKNOWN)[0]
+            return Parser(classes.values if type(classes) is Items else (classes,))
+        self._hand_over(given, place)
+        return standard.library_test(conventions, callee, given) or term("result", callee)
+
+    def _record_arguments(self, callee: Term, given: Arguments, place: Place) -> None:
+        sure = []
+        for name, entry in given.keywords.items():
+            self.record(term("keyword", callee, name), entry.place, entry.guard)
+            if entry.guard is TRUE:
+                sure.append(name)
+        whole = given.all_positional and given.all_keywords and len(sure) == len(given.keywords)
+        self.record(term("arguments", callee, len(given.positional), tuple(sure), whole), place)
+        if not given.all_keywords:
+            self.shared.fed.add(callee)
+
+    def _hand_over(self, given: Arguments, place: Place) -> None:
+        """Own code that is passed to other code, as to `fire.Fire` or `map`, is there to be run."""
+        for each in (*given.positional, *[entry.value for entry in given.keywords.values()]):
+            if type(each) is not Term:
+                for one in each.values if type(each) is Items else (each,):
+                    if type(one) in (Function, Method, Class):
+                        self.call(one, unknown_arguments(), place)
+
+    def instantiate(self, own: Class, given: Arguments, place: Place) -> Value:
+        instance, constructor = Instance(own), own.member("__init__")
+        if type(constructor) is Function:
+            self.follow(constructor, given, instance)
+        elif constructor is None:
+            if own.is_dataclass:
+                given = self._without_own_fields(own, given)
+            inherited = self.attribute(library_bases(own, "instance"), "__init__", None)
+            self.call(inherited, given, place)
+        self.runs(self.hooks_of(own))
+        return instance
+
+    def _without_own_fields(self, own: Class, given: Arguments) -> Arguments:
+        others = {}
+        for name, entry in given.keywords.items():
+            if own.member(name) is None:
+                others[name] = entry
+            else:
+                self.set_attribute(Instance(own), name, entry.value)
+        return Arguments([], others, all_positional=False, all_keywords=given.all_keywords)
+
+    def _parsed(self, parser: Parser, method: str, given: Arguments, place: Place) -> Value:
+        if not method.startswith("parse_") or method in ("parse_args", "parse_known_args"):
+            return UNKNOWN
+        made = [self.call(each, unknown_arguments(), place) for each in parser.classes]
+        table = given.positional[0] if given.positional else None
+        if type(table) is Table and len(made) == 1 and not given.keywords:
+            self.call(parser.classes[0], Arguments([], table.entries, False, False), place)
+        # Some methods return more than the instances, so that the length is not known.
+        return Items((*made, UNKNOWN))

@@ -1,0 +1,61 @@
+"""What reading code gives: plain values that say nothing yet about any release."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from hf_compat.sources.scripts.terms import Term
+
+
+class Place(NamedTuple):
+    file: str
+    cell: int  # in a notebook, counting every cell from 1; else 0
+    line: int
+    column: int = 0  # in UTF-8 bytes, as Python counts
+
+
+class Parameters(NamedTuple):
+    """Of a method of the user's, without `self`."""
+
+    owner: str
+    positional: tuple[str, ...]
+    keyword_only: tuple[str, ...]
+    required: tuple[str, ...]
+    more_positional: bool
+    more_keywords: bool
+
+
+class Use(NamedTuple):
+    need: Term
+    place: Place
+    guard: Term  # whether the line executes
+    caught: frozenset[str] = frozenset()  # exceptions that the code recovers from there
+
+
+class Cell(NamedTuple):
+    number: int
+    text: str
+
+
+class Source(NamedTuple):
+    """A Python file is one cell, numbered 0."""
+
+    name: str
+    cells: tuple[Cell, ...]
+
+
+class Section(NamedTuple):
+    """One mapping in a config."""
+
+    path: tuple[str, ...]  # the file's stem, then the keys that lead here
+    keys: dict[str, Place]
+    texts: dict[str, str]  # the values that are strings
+
+
+class Reading(Struct):
+    uses: list[Use] = []
+    sections: list[Section] = []
+    sources: dict[str, Source] = {}
+    fed: set[Term] = set()  # library classes that take their arguments from outside the code
+    own_fields: set[str] = set()  # of the user's dataclasses
+    notes: list[str] = []
