@@ -1,0 +1,1 @@
+"""The names and signatures of every release, read from source and never executed."""

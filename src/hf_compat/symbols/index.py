@@ -1,0 +1,176 @@
+"""The names and signatures of every release. Nothing is read until it is asked for.
+
+index = Index()
+stack = index.at({"trl": "0.19.1", "transformers": "4.53.3"})
+config = stack.find("trl.SFTConfig").found
+stack.signature(config).refusal(0, ["tokenizer"])
+index.history("trl.SFTConfig.max_seq_length").present
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from hf_compat import locations
+from hf_compat.symbols.manifest import FOLDER, Manifest, read_manifest, specifiers
+from hf_compat.symbols.storage import PackageFile
+from hf_compat.symbols.view import Lookup, Symbol, View
+
+
+class History(NamedTuple):
+    """One name through a package's releases. Those in neither list lack it."""
+
+    name: str
+    package: str
+    having: list[str]
+    unknown: list[str]  # nothing is claimed of these
+    present: list[str]  # `having` as specifiers, any of which may hold
+    deprecated: list[str]  # the releases that warn about it
+    replacement: str | None  # dotted in full where it can be found
+    symbol: Symbol | None  # as the last release that has it defines it
+
+
+def on_demand_file(package: str, version: str) -> Path:
+    """Where a release that the shipped index lacks is kept once it has been read."""
+    return locations.cache() / "symbols" / f"{package}-{version}.zip"
+
+
+class Index:
+    def __init__(self, folder: Path = FOLDER) -> None:
+        self.folder = folder
+        self._files: dict[str, PackageFile] = {}
+        self._opened: dict[tuple[str, str], tuple[PackageFile, int] | None] = {}
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return read_manifest(self.folder)
+
+    @cached_property
+    def roots(self) -> dict[str, str]:
+        """The package of each top-level import name."""
+        return {
+            root: name for name, each in self.manifest.packages.items() for root in each.modules
+        }
+
+    def package_of(self, name: str) -> str | None:
+        return self.roots.get(name.partition(".")[0])
+
+    def releases(self, package: str) -> list[str]:
+        """Oldest first. Empty for a package that is not indexed."""
+        return self.manifest.releases(package)
+
+    def has(self, package: str, version: str) -> bool:
+        """Whether that release is in the shipped index or was read on demand."""
+        return self._open(package, version) is not None
+
+    def at(self, versions: Mapping[str, str]) -> View:
+        """The names of a stack, given as package -> version."""
+        return View(versions, self.roots, self._open)
+
+    def beside(self, package: str, version: str) -> dict[str, str]:
+        """That release with the others of its day, for base classes that other packages hold."""
+        return self.manifest.contemporaries(package, version)
+
+    def across(self, name: str, versions: Mapping[str, str] | None = None) -> dict[str, Lookup]:
+        """A name in each release of its package. `versions` fixes the other packages."""
+        package = self.package_of(name) or ""
+        return {
+            version: self.at(
+                {
+                    **(self.beside(package, version) if versions is None else versions),
+                    package: version,
+                }
+            ).find(name)
+            for version in self.releases(package)
+        }
+
+    def history(self, name: str, versions: Mapping[str, str] | None = None) -> History:
+        package, lookups = self.package_of(name) or "", self.across(name, versions)
+        having = {version: each.found for version, each in lookups.items() if each.found}
+        unknown = [version for version, each in lookups.items() if each.status == "unknown"]
+        deprecated = [version for version, symbol in having.items() if symbol.deprecated]
+        advice = (self._replacement(name, each, having[each]) for each in reversed(deprecated))
+        return History(
+            name,
+            package,
+            list(having),
+            unknown,
+            self.specifiers(package, having),
+            deprecated,
+            next(filter(None, advice), None),
+            having[list(having)[-1]] if having else None,
+        )
+
+    def _replacement(self, name: str, version: str, symbol: Symbol) -> str:
+        if not (advised := symbol.replacement):
+            return ""
+        stack = self.at(self.beside(symbol.package, version))
+        owners = [name.rsplit(".", up)[0] for up in range(1, name.count(".") + 1)]
+        spellings = [*(f"{owner}.{advised}" for owner in owners), advised]
+        return next((each for each in spellings if stack.find(each).found), advised)
+
+    def specifiers(self, package: str, versions: Iterable[str]) -> list[str]:
+        """One for each unbroken run of releases. A run that reaches the newest has no ceiling."""
+        releases, wanted = self.releases(package), set(versions)
+        return specifiers(
+            releases, sum(1 << at for at, each in enumerate(releases) if each in wanted)
+        )
+
+    def search(self, last_name: str, packages: Iterable[str] | None = None) -> list[str]:
+        """The dotted names of top-level classes, functions and values with this last name.
+
+        A package's own export comes first (`transformers.Trainer`), then where it is defined.
+        """
+        found = []
+        for package in self.manifest.packages if packages is None else packages:
+            if package in self.manifest.packages:
+                file, roots = self._file(package), self.manifest.packages[package].modules
+                modules = sorted(file.defining(last_name), key=len)
+                exporting = [root for root in roots if modules and last_name in file.rows(root)]
+                found += [f"{module}.{last_name}" for module in (*exporting, *modules)]
+        return list(dict.fromkeys(found))
+
+    def names(self, owner: str) -> list[str]:
+        """What a module, class or function has in any release: members and parameters."""
+        names: set[str] = set()
+        package, seen = self.package_of(owner) or "", set()
+        for version, lookup in self.across(owner).items():
+            if not (symbol := lookup.found):
+                continue
+            stack = self.at(self.beside(package, version))
+            for each in stack.mro(symbol)[0] if symbol.kind == "class" else [symbol]:
+                if each.name not in seen:
+                    seen.add(each.name)
+                    paths = (
+                        name.rpartition(".") for name in self._file(each.package).rows(each.module)
+                    )
+                    names.update(last for above, _, last in paths if above == each.qualname)
+            if signature := stack.signature(symbol):
+                names.update(signature.names)
+        return sorted(name for name in names if name.isidentifier())
+
+    def model_types(self) -> dict[str, str]:
+        """For each `model_type`, the transformers releases that know it, as a range.
+
+        The range starts at the oldest indexed release where the type is older still, and has a
+        ceiling where the type was removed. `versions.in_range` reads it.
+        """
+        return self.manifest.model_types
+
+    def _file(self, package: str) -> PackageFile:
+        if package not in self._files:
+            self._files[package] = PackageFile(self.folder / f"{package}.zip")
+        return self._files[package]
+
+    def _open(self, package: str, version: str) -> tuple[PackageFile, int] | None:
+        key = (package, version)
+        if key not in self._opened:
+            at, release = self.manifest.position(package, version), version.partition("+")[0]
+            if at is not None:
+                self._opened[key] = self._file(package), 1 << at
+            elif "+source" not in version and on_demand_file(package, release).is_file():
+                self._opened[key] = PackageFile(on_demand_file(package, release)), 1
+            else:
+                return None
+        return self._opened[key]

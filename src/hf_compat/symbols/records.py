@@ -1,0 +1,29 @@
+"""What the index stores of one name. docs/symbols.md describes the format."""
+
+from typing import NamedTuple
+
+
+class Record(NamedTuple):
+    """`detail` depends on the kind.
+
+    module, compiled: nothing.  alias: `module:name`, `module`, or `:name` in the same module.
+    class: its bases, with `?` for one that is computed.  function: its parameters.
+    value, attribute (set on instances), maybe (a name that `__getattr__` may give): nothing.
+    """
+
+    kind: str
+    detail: str = ""
+    flags: str = ""  # separated by spaces; some are `key=value`
+
+    def has(self, flag: str) -> bool:
+        return flag in self.flags.split()
+
+    def values(self, key: str) -> list[str]:
+        return [each[len(key) + 1 :] for each in self.flags.split() if each.startswith(f"{key}=")]
+
+    def flagged(self, *flags: str) -> "Record":
+        return self._replace(flags=" ".join(dict.fromkeys([*self.flags.split(), *flags])))
+
+
+VALUE, ATTRIBUTE, MAYBE = Record("value"), Record("attribute"), Record("maybe")
+Names = dict[str, Record]  # by qualified name; the module's own record is under ""
