@@ -1,5 +1,6 @@
 """A traceback as it reaches us: through launchers, terminals, notebooks, chats and forums."""
 
+import json
 import re
 import textwrap
 
@@ -49,7 +50,34 @@ def on_windows(text):
     return moved.replace("/", "\\").replace("\n", "\r\n")
 
 
+def hard_wrapped(width):
+    def wrap(text):
+        rows = (e[n : n + width] for e in text.splitlines() for n in range(0, len(e) or 1, width))
+        return "\n".join(each.rstrip() for each in rows)
+
+    return wrap
+
+
+def json_record(text):
+    records = [{"level": "INFO", "message": "step 1"}, {"level": "ERROR", "exc_info": text}]
+    return "".join(f"{json.dumps(each)}\n" for each in records)
+
+
+def docker(text):
+    return "".join(f"{json.dumps({'log': e, 'stream': 'stderr'})}\n" for e in text.splitlines(True))
+
+
+def without_its_type(text):
+    steps = "[INFO] step 1 of 99, loss 2.5\n" * 99
+    return f"{steps}12:00:01 | ERROR | training failed: {last_line(text).partition(': ')[2]}\n"
+
+
 FORMS = {
+    "80 columns": hard_wrapped(80),
+    "67 columns": hard_wrapped(67),
+    "json": json_record,
+    "docker": docker,
+    "repr": lambda text: f"job ended with {text!r}\n",
     "plain": lambda text: text,
     "ranks": each_line("[rank1]: {1}\n[rank0]: step {0} done\n"),
     "two failing ranks": each_line("[rank0]: {1}\n[rank1]: {1}\n"),
@@ -71,6 +99,7 @@ FORMS = {
 }
 # These lose what a commonplace error is told by.
 LOSSY = {
+    "no type": without_its_type,
     "last line": last_line,
     "python 3.9": lambda text: re.sub(r"\w+\.(\w+\(\) (got|takes))", r"\1", text),
     "wrapper only": lambda text: wrapped_by_transformers(text).rpartition("<module>\n")[2],

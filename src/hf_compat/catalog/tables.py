@@ -120,6 +120,7 @@ class Pitfall(Declared, frozen=True):
     triggers: tuple[str, ...] = ()
     remedies: tuple[str, ...] = ()
     workaround: str = ""
+    cut_short: str = ""  # a pattern for two counts in its error, of which the first was cut
 
 
 class Note(Declared, frozen=True):
@@ -138,6 +139,11 @@ class Message(Declared, frozen=True):
     like: str = ""
     summary: str = ""
     fix: str = ""
+    packages: tuple[str, ...] = ()
+    ranges: dict[str, str] = {}
+    source: str = ""
+    cue: str = ""
+    note: str = ""  # in place of a match, for an error that no version causes
 
 
 class Format(Declared, frozen=True):

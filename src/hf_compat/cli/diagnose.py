@@ -40,12 +40,14 @@ def diagnose_command(options: Namespace) -> int:
 def _render(answer: Diagnosis) -> str:
     if not answer.matches:
         return "\n".join(["no match", "", *section("Note", text.notes(answer))]) + "\n"
-    causes = Counter(each.error for each in answer.matches)
-    blocks = ["\n".join(_match(each, causes[each.error] > 1)) for each in answer.matches]
+    causes = Counter(each.line for each in answer.matches)
+    blocks = ["\n".join(_match(each, causes[each.line] > 1)) for each in answer.matches]
     if shared := max(causes.values()) - 1:
         blocks.insert(0, f"{shared + 1} causes share this error, the likeliest first.")
     if answer.ruled_out:
         blocks.append("\n".join(section("Ruled out", [", ".join(answer.ruled_out)])))
+    if answer.notes:
+        blocks.append("\n".join(section("Note", answer.notes)))
     return "\n\n".join(blocks) + "\n"
 
 

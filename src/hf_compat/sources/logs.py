@@ -4,87 +4,118 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from hf_compat.errors import UsageError
+from hf_compat.sources import log_versions
+from hf_compat.sources.log_text import INNER_LINE_END, plain, positions
 from hf_compat.sources.text import label, open_bytes
-from hf_compat.tracebacks import Raised
+from hf_compat.tracebacks import Raised, frames_in
 
 LARGEST_LOG = 2**30
 _BLOCK = 2**20
+_LONGEST_LINE = 2**20
 _BEFORE, _AFTER = 100_000, 2_000  # characters kept around an exception's line
 _LONGEST_MESSAGE = 600
 _TIMES_READ = 20  # a message that repeats for ever is read in full this often
 _SHORT_PASTE = 1_000
+_HEAD = 2**21  # versions are sought in this much of the start, and around the exceptions
 
-_COLOUR = re.compile(r"(?:\x1b|\^\[|\\x1b|\\u001b|\\033|[\ufffd␛])\[[\d;?]*[A-Za-z]|\[\d[\d;]*m")
-_KIND_END = re.compile(r"(?:Error|Exception|Invalid)[*`]* ?[:\uff1a]")
+_KIND_ENDS = ("Error", "Exception", "Invalid")
+_KIND_END = re.compile(rf"({'|'.join(_KIND_ENDS)})[*`]* ?[:\uff1a]")
 _KIND = re.compile(r"[A-Za-z\d]*$")
 _WRAPPER = "(look up to see its traceback):"
+_ALARMS = ("rror", "ERROR", "ailed", "FAIL", "FATAL", "CRITICAL", "xception")
+_CALM = re.compile(r"\b(?:WARN|INFO|DEBUG)|Warning\b|^\W*raise\b")
+_MESSAGE_START = re.compile(r"(?:^|(?<=[^\x00-\x7f])|(?<=[:\]|-] )|(?<=[A-Z]{4} )|(?<==\"))(?=.)")
 _RANK = re.compile(r"\[(?:rank|default)? ?\d{1,4}\]:?|^\s*\d{1,4}: |\(\w+ pid=\d+[^)]*\)", re.M)
 _START = re.compile(r"Traceback \(most recent call last\)")
 
 
-def exceptions_in_file(name: str, wanted: Callable[[str, str], bool]) -> Iterator[Raised]:
-    with open_bytes(name) as file:
-        if file.seekable() and file.seek(0, io.SEEK_END) - file.seek(0) > LARGEST_LOG:
-            raise _too_large(name)
-        encoding = json.detect_encoding(file.peek(4)[:4])
-        text = io.TextIOWrapper(file, encoding, errors="replace")
-        yield from exceptions(text, wanted, name)
+class LogReader:
+    """`wanted` sees each kind and message. Only for those it accepts is the traceback read.
 
+    A line that names no exception is offered if it reports a failure or has one of the `cues`.
+    """
 
-def exceptions(
-    log: io.TextIOBase, wanted: Callable[[str, str], bool], name: str = "the log"
-) -> Iterator[Raised]:
-    """`wanted` sees each kind and message. Only for those it accepts is the traceback read."""
-    times_read = Counter[str]()
-    text, start, line, size = "", 0, 1, 0
-    while True:
-        block = log.read(_BLOCK)
-        block += log.readline(_AFTER) if block else ""
-        if (size := size + len(block)) > LARGEST_LOG:
-            raise _too_large(name)
-        text += _COLOUR.sub("", block)
-        # The end waits for the next block, which may hold the rest of a message.
-        end = max(start, len(text) - _AFTER) if block else len(text)
-        for position, kind, message_at in _candidates(text, start, end, size < _SHORT_PASTE):
-            line += text.count("\n", start, position)
-            start = position
-            key = re.sub(r"\d+", "", kind + text[message_at : message_at + 100].partition("\n")[0])
-            times_read[key] += 1
-            if times_read[key] <= _TIMES_READ or not key:
-                message = _message(text, position, message_at)
-                if wanted(kind, message):
+    def __init__(
+        self, wanted: Callable[[str, str], bool], cues: Sequence[str], packages: Mapping[str, str]
+    ) -> None:
+        self._wanted, self._cues, self._packages = wanted, cues, packages
+        self._times_read = Counter[str]()
+        self.versions: dict[str, str] = {}  # that the log states, once it has been read
+
+    def of_file(self, name: str) -> Iterator[Raised]:
+        with open_bytes(name) as file:
+            if file.seekable() and file.seek(0, io.SEEK_END) - file.seek(0) > LARGEST_LOG:
+                raise _too_large(name)
+            encoding = json.detect_encoding(file.peek(4)[:4])
+            yield from self._read(io.TextIOWrapper(file, encoding, errors="replace"), name)
+
+    def of_text(self, log: str) -> Iterator[Raised]:
+        return self._read(io.StringIO(log, newline=None), "the log")
+
+    def _read(self, log: io.TextIOBase, name: str) -> Iterator[Raised]:
+        kept, start, line, size = "", 0, 1, 0
+        while True:
+            block = log.read(_BLOCK)
+            block += log.readline(_LONGEST_LINE) if block else ""
+            is_head, size = size < _HEAD, size + len(block)
+            if size > LARGEST_LOG:
+                raise _too_large(name)
+            kept += plain(block)
+            text = kept.replace(INNER_LINE_END, "\n")
+            # The end waits for the next block, which may hold the rest of a message.
+            end = max(start, _line_start(text, max(0, len(text) - _AFTER))) if block else len(text)
+            is_wanted = False
+            for position, kind, message_at in self._starts(text, start, end, size < _SHORT_PASTE):
+                line += kept.count("\n", start, position)
+                start = position
+                if self._wanted(kind, message := _message(text, position, message_at)):
+                    is_wanted = True
                     yield Raised(kind, message, line, *_traceback(text, position))
-        if not block:
-            return
-        line += text.count("\n", start, end)
-        text, start = text[max(0, end - _BEFORE) :], min(end, _BEFORE)
-        if len(times_read) > 100_000:
-            times_read.clear()
+            if is_head or is_wanted:
+                self.versions |= log_versions.stated(f"{text}\n{block}", self._packages)
+            if not block:
+                return
+            line += kept.count("\n", start, end)
+            kept, start = kept[max(0, end - _BEFORE) :], min(end, _BEFORE)
+            if len(self._times_read) > 100_000:
+                self._times_read.clear()
+
+    def _starts(self, text: str, start: int, end: int, short: bool) -> list[tuple[int, str, int]]:
+        """Where each exception starts, its kind, and where its message starts."""
+        typed = []
+        for at in positions(text, _KIND_ENDS, start):
+            if at < end and (ending := _KIND_END.match(text, at)):
+                prefix = _KIND.search(text[max(0, at - 60) : at])
+                typed.append((at, (prefix[0] if prefix else "") + ending[1], ending.end()))
+        typed += ((e, "", e + len(_WRAPPER)) for e in positions(text, [_WRAPPER], start) if e < end)
+        found = [e for e in sorted(typed) if self._is_fresh(e[1], text[e[2] : e[2] + 100])]
+
+        is_bare = short and not typed  # a message alone, perhaps with words around it
+        signs = ["\n"] if is_bare else [*_ALARMS, *self._cues]
+        lines = {_line_start(text, e) for e in (*positions(text, signs, start), *[end] * is_bare)}
+        for at in sorted(lines - {_line_start(text, e) for e, kind, _ in typed if kind != "Error"}):
+            words = text[at : at + _LONGEST_MESSAGE].partition("\n")[0]
+            if (
+                start <= at < end
+                and self._is_fresh("", words)
+                and (is_bare or not _CALM.search(words))
+            ):
+                found += (
+                    (at + e.start(), "", at + e.start()) for e in _MESSAGE_START.finditer(words)
+                )
+        return sorted(e for e in found if e[0] < end)
+
+    def _is_fresh(self, kind: str, text: str) -> bool:
+        key = re.sub(r"\d+", "", kind + text.partition("\n")[0])
+        self._times_read[key] += 1
+        return self._times_read[key] <= _TIMES_READ or not key
 
 
 def _too_large(name: str) -> UsageError:
     return UsageError(f"{label(name)} is larger than the limit of 1 GB. Give its end, with tail.")
-
-
-def _candidates(text: str, start: int, end: int, short: bool) -> list[tuple[int, str, int]]:
-    """Where each exception starts, its kind, and where its message starts."""
-    found = []
-    for each in _KIND_END.finditer(text, start):
-        if each.start() >= end:
-            break
-        prefix = _KIND.search(text[max(0, each.start() - 60) : each.start()])
-        kind = (prefix[0] if prefix else "") + each[0].rstrip("*` :\uff1a")
-        found.append((each.start(), kind, each.end()))
-    wrapper = start - 1
-    while (wrapper := text.find(_WRAPPER, wrapper + 1, end + len(_WRAPPER) - 1)) >= 0:
-        found.append((wrapper, "", wrapper + len(_WRAPPER)))
-    if short and not found and end == len(text):  # a bare message, perhaps with words around it
-        starts = re.finditer(r"(?:^|(?<=[^\x00-\x7f])|(?<=: ))(?=[^\n])", text, re.M)
-        found = [(each.start(), "", each.start()) for each in starts]
-    return sorted(found)
 
 
 def _line_start(text: str, position: int) -> int:
@@ -113,7 +144,21 @@ def _traceback(text: str, position: int) -> tuple[str, bool]:
     lines = _same_rank(text[max(0, here - _BEFORE) : here].split("\n"), text[here:position])
     before = "\n".join(each[:1000] for each in lines) + text[here:position]
     *earlier, last = _START.split(before)
+    last = max(last, _unwrapped(last), key=_legibility)
     # rich wraps a long path over the lines of its box.
     last = re.sub(r"(?<=\S) ?│\n[^│\n]*│ (?=\S)", "", last)
     is_whole = bool(earlier) and "│" not in last and "frames" not in last
     return re.sub(r" │\n[^│\n]*│ ", " ", re.sub(r" {2,}", " ", last)).replace("  ", " "), is_whole
+
+
+def _unwrapped(text: str) -> str:
+    """Joins the lines that fill a terminal. One that ended in a space may have lost it."""
+    lines = text.split("\n")
+    width = max(map(len, lines))
+    is_wrapped = width >= 40 and "│" not in text
+    endings = {width: "", width - 1: " "} if is_wrapped else {}
+    return "".join(each + endings.get(len(each), "\n") for each in lines)
+
+
+def _legibility(text: str) -> int:
+    return sum(1 + bool(each.installed) for each in frames_in(text))

@@ -136,7 +136,7 @@ def test_a_librarys_error_raised_without_that_library_gets_no_match():
 def test_other_wordings_of_a_known_fault_match(error, package):
     match = diagnose(error).matches[0]
     assert package in match.packages
-    assert hf_compat.explain(match.id).summary
+    assert match.kind == "message" or hf_compat.explain(match.id).summary
 
 
 def test_versions_give_checks_fix_or_rule_the_cause_out(tmp_path):
@@ -177,3 +177,73 @@ def test_exit_codes(tmp_path):
     for arguments, words in [(["huge"], "limit of 1 GB"), (["gone"], "gone"), (["-r-"], "stdin")]:
         done = compat("diagnose", *arguments, cwd=tmp_path, input="")
         assert (done.returncode, words in done.stderr) == (2, True)
+
+
+def test_a_json_logs_line_is_the_files():
+    log = FORMS["json"](log_of("dpo-log-start-time dpo llama"))
+    assert diagnose(log * 2).matches[0].line == 2
+
+
+@pytest.mark.parametrize(
+    ("error", "package"),
+    [
+        (
+            "ImportError: /v/site-packages/flash_attn_2_cuda.cpython-311-x86_64-linux-gnu.so: "
+            "undefined symbol: _ZN3c104cuda9SetDeviceEi",
+            "flash-attn",
+        ),
+        ("ImportError: /v/site-packages/vllm/_C.abi3.so: undefined symbol: _ZN3c105Error", "vllm"),
+        ("RuntimeError: operator torchvision::nms does not exist", "torchvision"),
+        (
+            "ValueError: numpy.dtype size changed, may indicate binary incompatibility. "
+            "Expected 96 from C header, got 88 from PyObject",
+            "numpy",
+        ),
+        ("A module that was compiled using NumPy 1.x cannot be run in\nNumPy 2.0.0", "numpy"),
+        (
+            "ValueError: Your currently installed version of Keras is Keras 3, but this is not "
+            "yet supported in Transformers.",
+            "keras",
+        ),
+    ],
+)
+def test_binary_and_backend_errors_cite_a_source(error, package):
+    for log in (error, "step\n" * 400 + HEAD + error, FORMS["80 columns"](HEAD + error)):
+        match = diagnose(log).matches[0]
+        assert (package in match.packages, match.upstream[:8]) == (True, "https://")
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 20.00 MiB",
+        "OSError: [Errno 28] No space left on device",
+    ],
+)
+def test_a_lack_of_room_is_said_to_be_no_version_problem(error):
+    done = compat("diagnose", input=HEAD + error)
+    assert (done.returncode, "no version problem" in " ".join(done.stdout.split())) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "first"),
+    [(1000, "image-tokens-truncated"), *((e, "image-placeholder-missing") for e in (0, 576, 1200))],
+)
+def test_the_counts_tell_truncation_from_a_missing_placeholder(tokens, first):
+    error = "ValueError: Image features and image tokens do not match: tokens: {}, features 1152"
+    matches = diagnose(error.format(tokens)).matches
+    assert matches[0].id == first
+    assert {each.id for each in matches if each.sign} >= {
+        "image-tokens-truncated",
+        "image-placeholder-missing",
+    }
+
+
+def test_versions_in_the_log_count_unless_others_are_given(tmp_path):
+    log = log_of("peft-encoderdecodercache import-peft")
+    (match,) = diagnose("transformers==4.41.2\npeft==0.14.0\n" + log).matches
+    assert match.pins.changes.keys() & {"peft", "transformers"}
+    log = "- `transformers` version: 4.48.3\n" + log
+    assert (diagnose(log).matches, diagnose(log).ruled_out[0]) == ((), match.id)
+    old = pins_file(tmp_path / "old.txt", transformers="4.41.2", tokenizers="0.19.1")
+    assert diagnose(log, requirements=old).matches[0].id == match.id

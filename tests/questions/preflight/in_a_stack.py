@@ -33,7 +33,7 @@ def load(kind, data, **options):
 
 
 def load_with_pandas(data):
-    return datasets.Dataset.from_pandas(pandas.read_json(data)).to_list()
+    return datasets.Dataset.from_pandas(pandas.read_json(data), preserve_index=False).to_list()
 
 
 def train(folder, data, task):

@@ -1,24 +1,25 @@
 """`diagnose`: from a traceback to its cause and remedy."""
 
-import io
 import os
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from hf_compat.answers import Diagnosis, Fix
+from hf_compat.catalog.tables import Catalog
 from hf_compat.environment import Environment
 from hf_compat.errors import UsageError
 from hf_compat.evidence.records import Device
 from hf_compat.questions.fix import as_fix, find_fix
 from hf_compat.questions.options import File, Folder, open_library, staleness
-from hf_compat.questions.user_versions import given_versions
+from hf_compat.questions.user_versions import given_versions, starting_target
 from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.library import Library
 from hf_compat.sources.text import STDIN
 from hf_compat.verdict import scope
 from hf_compat.verdict.faults import Fault
 from hf_compat.verdict.judge import Judge
+from hf_compat.versions import in_words
 
 
 def diagnose(
@@ -35,26 +36,35 @@ def diagnose(
     # Imported late, so that their patterns are not compiled for every other command.
     from hf_compat.questions.diagnose.matching import Matcher
     from hf_compat.questions.diagnose.remedies import diagnosis
-    from hf_compat.sources import logs
+    from hf_compat.sources.logs import LogReader
 
     if log and file is not None:
         raise UsageError("give either the log's text or its file, not both.")
     library = open_library(results, device)
     setup = given_versions(library, requirements, env, python, stdin_is_taken=file == STDIN)
     matcher = Matcher(library.catalog, library.causes())
-    if file is None:
-        raised = logs.exceptions(io.StringIO(log, newline=None), matcher.may_match)
-    else:
-        raised = logs.exceptions_in_file(os.fspath(file), matcher.may_match)
+    reader = LogReader(matcher.may_match, matcher.cues, _spellings(library.catalog))
+    raised = reader.of_text(log) if file is None else reader.of_file(os.fspath(file))
     candidates = matcher.candidates(raised)
+    remarks = list(matcher.notes.values())
+    if reader.versions and not setup and candidates:
+        unknown = frozenset(library.catalog.packages.keys() - reader.versions.keys())
+        setup = Environment("the log", starting_target(python, None), reader.versions, unknown)
+        remarks.append(f"The log says that you have {in_words(reader.versions)}.")
     answer = diagnosis(
         library.catalog,
         candidates,
         matcher.too_common,
+        remarks,
         setup,
         lambda breakage: _fix(library, setup, breakage) if setup else None,
     )
     return replace(answer, staleness=staleness(library))
+
+
+def _spellings(catalog: Catalog) -> dict[str, str]:
+    names = {name: name for name in (*catalog.packages, *catalog.neighbours)}
+    return names | {f"py{name}": name for name in catalog.packages}  # as in "PyTorch"
 
 
 def _fix(library: Library, setup: Environment, breakage: Rule) -> Fix | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hf_compat.catalog.tables import Catalog
 from hf_compat.rules.signatures import Signature, words_of
 from hf_compat.snapshot.causes import Cause
-from hf_compat.tracebacks import Raised, frames_in
+from hf_compat.tracebacks import Frame, Raised, frames_in, readings
 
 
 class Candidate(NamedTuple):
@@ -16,6 +16,11 @@ class Candidate(NamedTuple):
     raised: Raised
     strength: tuple[int, int]  # how well the wording fits, and how many frames do
     details: dict[str, str]
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        """A line with no exception's type may be a warning, or repeat one that has it."""
+        return bool(self.raised.kind), *self.strength
 
 
 class Matcher:
@@ -27,21 +32,30 @@ class Matcher:
                 self._by_word.setdefault(signature.words[0], []).append((cause, signature))
         self._patterns = {name: re.compile(e.pattern) for name, e in catalog.messages.items()}
         self.too_common: dict[str, str] = {}  # causes that fit an error which has no traceback
+        self.notes: dict[str, str] = {}  # on errors that no version causes
+        self.cues = list(dict.fromkeys(e.cue for e in catalog.messages.values() if e.cue))
 
     def may_match(self, kind: str, message: str) -> bool:
-        return any(self._worded(kind, message)) or any(self._patterned(message))
+        return any(any(self._worded(kind, e)) or any(self._patterned(e)) for e in readings(message))
 
     def candidates(self, exceptions: Iterable[Raised]) -> list[Candidate]:
         """Each cause once, at the first place where it fits best. A root precedes its wrappers."""
         best: dict[str, Candidate] = {}
         for raised in exceptions:
             for each in self._for(raised):
-                if each.id not in best or each.strength > best[each.id].strength:
+                if each.id not in best or each.rank > best[each.id].rank:
                     best[each.id] = each
         return list(best.values())
 
     def _for(self, raised: Raised) -> list[Candidate]:
-        frames, found = frames_in(raised.before), []
+        frames = frames_in(raised.before)
+        spellings = (raised._replace(message=each) for each in readings(raised.message))
+        found = [each for spelling in spellings for each in self._as_spelt(spelling, frames)]
+        strongest = max((each.strength[0] for each in found), default=0)
+        return [each for each in found if each.strength[0] == strongest or not each.cause]
+
+    def _as_spelt(self, raised: Raised, frames: Sequence[Frame]) -> list[Candidate]:
+        found = []
         for cause, signature, fit in self._worded(raised.kind, raised.message):
             if signature.borne_out(raised, frames):
                 found.append(
@@ -49,16 +63,17 @@ class Matcher:
                 )
             elif not frames:
                 self.too_common[cause.id] = raised.headline
-        exact = any(each.strength[0] == 2 for each in found)
         for name, details in self._patterned(raised.message):
             message = self._catalog.messages[name]
-            if not re.search(message.context, raised.before + raised.message):
+            if not re.search(message.context, f"{raised.before}{raised.kind}: {raised.message}"):
                 continue
-            if not (message.like or exact):
-                found.append(Candidate(name, None, raised, (1, 0), details))
+            if message.note:
+                self.notes[name] = message.note
+            elif not message.like:
+                strength = (2, 1) if message.source else (1, 0)
+                found.append(Candidate(name, None, raised, strength, details))
             found += (Candidate(e.id, e, raised, (2, 0), {}) for e in self._like(message.like))
-        strongest = max((each.strength[0] for each in found), default=0)
-        return [each for each in found if each.strength[0] == strongest or not each.cause]
+        return found
 
     def _worded(self, kind: str, message: str) -> Iterator[tuple[Cause, Signature, int]]:
         typed = words_of(message)

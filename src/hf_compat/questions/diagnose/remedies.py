@@ -1,5 +1,6 @@
 """From the causes that match to what the user should do, best first."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from hf_compat.questions.diagnose.matching import Candidate
 from hf_compat.rules.rule import ANY_MODEL, Rule
 from hf_compat.snapshot.causes import Cause
 from hf_compat.snapshot.exits import exits_in_words, is_past_an_exit
+from hf_compat.tracebacks import frames_in
 from hf_compat.versions import ABSENT
 
 _RULED_OUT, _POSSIBLE, _FITS = range(3)
@@ -21,6 +23,7 @@ def diagnosis(
     catalog: Catalog,
     candidates: Sequence[Candidate],
     too_common: dict[str, str],
+    remarks: Sequence[str],
     setup: Environment | None,
     fix_for: Callable[[Rule], Fix | None],
 ) -> Diagnosis:
@@ -32,12 +35,18 @@ def diagnosis(
         if fits[each.id] == _FITS
         or (fits[each.id] == _POSSIBLE and not (each.raised.line in settled and _is_pinned(each)))
     ]
-    first_seen = {each.raised.headline: each.raised.line for each in reversed(kept)}
+    ruled_out = tuple(each.id for each in candidates if each not in kept)
+    # A message that merely explains itself gives way to a run that raised those very words.
+    exact = {each.raised.line for each in kept if each.cause and each.strength[0] == 2}
+    kept = [each for each in kept if each.strength[0] == 2 or each.raised.line not in exact]
+    lines = {each.raised.headline: each.raised.line for each in reversed(kept)}
+    first_seen = {each.raised.line: lines[each.raised.headline] for each in kept}
 
     def rank(each: Candidate) -> tuple[int, ...]:
         stacks = len(each.cause.stacks) if each.cause else 0
         wording, frames = each.strength
-        return -wording, first_seen[each.raised.headline], -fits[each.id], -frames, -stacks
+        place = (not each.raised.kind, -wording, first_seen[each.raised.line])
+        return *place, -fits[each.id], -_counts_fit(catalog, each), -frames, -stacks
 
     matches: dict[object, Match] = {}
     for each in sorted(kept, key=rank):
@@ -50,9 +59,18 @@ def diagnosis(
             matches[key] = replace(match, pins=pins, fix=_pinned_fix(catalog, each.cause, pins))
         else:
             matches[key] = match
-    ruled_out = tuple(each.id for each in candidates if each not in kept)
-    notes = () if matches else tuple(_no_match(ruled_out, too_common))
+    notes = tuple(remarks if matches else _no_match(ruled_out, too_common, remarks))
     return Diagnosis(tuple(matches.values()), ruled_out, notes)
+
+
+def _counts_fit(catalog: Catalog, candidate: Candidate) -> int:
+    """For a pitfall of truncation, 1 if a part of something is missing, and otherwise -1."""
+    pitfall = catalog.pitfalls.get(candidate.id)
+    if not (pitfall and pitfall.cut_short):
+        return 0
+    counts = re.search(pitfall.cut_short, " ".join(candidate.raised.message.split()))
+    kept, whole = map(int, counts.groups()) if counts else (0, 0)
+    return 1 if 0 < kept < whole and whole % kept else -1
 
 
 def _is_pinned(candidate: Candidate) -> bool:
@@ -91,10 +109,15 @@ def _match(catalog: Catalog, candidate: Candidate) -> Match:
         stacks=cause.stacks if cause else (),
     )
     if cause is None:
-        message, details = catalog.messages[candidate.id], candidate.details
+        message = catalog.messages[candidate.id]
+        importers = (each.installed for each in reversed(frames_in(raised.before)))
+        importer = next((e for e in importers if e and e not in message.packages), "the package")
+        details = {"importer": importer, **candidate.details}
+        named = [canonicalize_name(details["package"])] if "package" in details else []
         return replace(
             match,
-            packages=(canonicalize_name(details["package"]),),
+            packages=(*named, *message.packages),
+            upstream=message.source,
             summary=message.summary.format(**details),
             fix=message.fix.format(**details),
         )
@@ -145,7 +168,10 @@ def _in_words(ranges: dict[str, str]) -> str:
     return " and ".join(f"no {e}" if held == ABSENT else e + held for e, held in ranges.items())
 
 
-def _no_match(ruled_out: Sequence[str], too_common: dict[str, str]) -> Iterator[str]:
+def _no_match(
+    ruled_out: Sequence[str], too_common: dict[str, str], remarks: Sequence[str]
+) -> Iterator[str]:
+    yield from remarks
     if ruled_out:
         yield (
             f"The error is that of {', '.join(ruled_out)}, which your versions rule out. "
