@@ -1,6 +1,6 @@
 """Loads matrix/, and refuses a declaration that names something which does not exist."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -36,16 +36,30 @@ def load_stacks(catalog: Catalog, folder: Path = locations.MATRIX) -> dict[str, 
     for path in sorted((folder / "stacks").glob("*.toml")):
         entries = _read(path)
         defaults = entries.pop("defaults", {})
-        for name, entry in entries.items():
+        for name, entry in _for_each_python(entries, defaults):
             if name in stacks:
                 raise DataError(f"{path}: the stack {name} is declared twice")
-            spec = _convert(path, name, {**defaults, **entry}, StackSpec)
+            spec = _convert(path, name, entry, StackSpec)
             _known(path, name, spec.models, [*catalog.models, "all"])
             _known(path, name, spec.tasks, catalog.task_ids)
             _known(path, name, spec.probes, catalog.probes)
             _known(path, name, [spec.framework or ""], catalog.frameworks)
             stacks[name] = msgspec.structs.replace(spec, tags=(path.stem, *spec.tags))
     return stacks
+
+
+def _for_each_python(
+    entries: dict[str, Any], defaults: dict[str, Any]
+) -> Iterator[tuple[str, Any]]:
+    """A table with a list of Pythons stands for one stack on each, and its name is their tag."""
+    for name, entry in entries.items():
+        table = {**defaults, **entry}
+        if not isinstance(table.get("python"), list):
+            yield name, table
+            continue
+        for python in table["python"]:
+            tags = [*table.get("tags", ()), name]
+            yield f"{name}-py{python}", {**table, "python": python, "tags": tags}
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -16,6 +16,7 @@ class StackSpec(Declared, frozen=True):
     models: tuple[str, ...] = ("llama",)
     tasks: tuple[str, ...] = ()
     probes: tuple[str, ...] = ()
+    required_only: bool = False  # leaves out the probes that only warn
     framework: str | None = None
     tags: tuple[str, ...] = ()
 

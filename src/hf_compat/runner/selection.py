@@ -16,7 +16,8 @@ def checks_for(catalog: Catalog, spec: StackSpec, stack: Stack) -> list[ProbeCas
             framework = spec.framework if applies(catalog, model, task, spec.framework) else None
             if applies(catalog, model, task):
                 listed = checklist(catalog, model, [task], framework)
-                found += (*listed.required, *listed.if_installed, *listed.warns, *listed.triggers)
+                found += (*listed.required, *listed.if_installed)
+                found += () if spec.required_only else (*listed.warns, *listed.triggers)
     if stack.overrides:  # without them, no version gate has anything to refuse
         found += [other for check in found for other in workarounds(catalog, check)]
     installed = stack.versions.keys()
