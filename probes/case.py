@@ -13,6 +13,7 @@ class Case:
     fixture: dict[str, Any]  # the model's `fixture` table in matrix/models.toml
     assets: dict[str, str]  # asset id -> the folder it was unpacked into
     device: str
+    kind: str = "text"  # the model's
 
 
 class WrongValue(Exception):

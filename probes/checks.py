@@ -33,6 +33,12 @@ def moved(before: Weights, after: Weights) -> set[str]:
     return {name for name in before if not torch.equal(before[name], after[name])}
 
 
+def expect_only_adapters(changed: set[str]) -> None:
+    expect(changed, "no adapter weight moved")
+    frozen = sorted(name for name in changed if "lora_" not in name)
+    expect(not frozen, "base weights moved", frozen)
+
+
 def next_token_loss(model: Any, input_ids: Any, labels: Any) -> float:
     """Cross-entropy worked out from the logits, apart from the library's own loss code."""
     with torch.no_grad():

@@ -71,7 +71,7 @@ def run(request_path: str, lookups: Lookups) -> NoReturn:
         script, function = request["entry"].split(":")
         probe = getattr(importlib.import_module(f"probes.{script}"), function)
         report["stage"] = "run"
-        probe(Case(request["fixture"], request["assets"], request["device"]))
+        probe(Case(request["fixture"], request["assets"], request["device"], request["kind"]))
     except BaseException as error:  # some libraries report faults through SystemExit
         traceback.print_exc()
         report.update(describe(error))

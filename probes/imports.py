@@ -42,3 +42,7 @@ def datasets(case: Case) -> None:
 
 def deepspeed(case: Case) -> None:
     _fetch("deepspeed", "initialize", "DeepSpeedEngine")
+
+
+def bitsandbytes(case: Case) -> None:
+    _fetch("bitsandbytes.nn", "Linear4bit", "Linear8bitLt")

@@ -8,28 +8,27 @@ import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 
 from .case import Case, expect
-from .checks import expect_close
-from .fixtures import own
+from .checks import expect_close, expect_only_adapters
+from .fixtures import architectures, own
 from .fixtures.checkpoints import Checkpoint
 from .fixtures.runs import ROWS
 from .inference import expect_generation
 from .training import fit
 
 
+def lora_config(checkpoint: Checkpoint, task: str | None = "CAUSAL_LM") -> Any:
+    targets = checkpoint.case.fixture.get("lora_targets", ["q_proj", "v_proj"])
+    if "own" in checkpoint.case.fixture:
+        targets = own.lora_targets(checkpoint.built)
+    elif "from_defaults" in checkpoint.case.fixture:
+        targets = architectures.lora_targets(checkpoint.built)
+    return LoraConfig(r=4, lora_alpha=8, lora_dropout=0.0, target_modules=targets, task_type=task)
+
+
 def lora(case: Case) -> None:
     checkpoint = Checkpoint(case)
-    targets = case.fixture.get("lora_targets", ["q_proj", "v_proj"])
-    if "own" in case.fixture:
-        targets = own.lora_targets(checkpoint.built)
-    config = LoraConfig(
-        r=4, lora_alpha=8, lora_dropout=0.0, target_modules=targets, task_type="CAUSAL_LM"
-    )
-    model = get_peft_model(checkpoint.load(), config)
-
-    changed = fit(case, model)
-    expect(changed, "no adapter weight moved")
-    frozen = sorted(name for name in changed if "lora_" not in name)
-    expect(not frozen, "base weights moved", frozen)
+    model = get_peft_model(checkpoint.load(), lora_config(checkpoint))
+    expect_only_adapters(fit(case, model))
 
     def logits(source: Any, row: Any) -> Any:
         with torch.no_grad():

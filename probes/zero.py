@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
-from typing import Any
-
 import deepspeed
 import torch
 from accelerate import PartialState
@@ -15,31 +11,24 @@ from .case import Case, expect
 from .checks import flat, weights_of
 from .fixtures.checkpoints import Checkpoint
 from .fixtures.runs import ROWS, labelled, plain_sgd
+from .parallel import backend, expect_update, join_ranks, plain_update
 from .spelling import configured_state_option
 
 
-def _join_ranks(case: Case, rank: int) -> None:
-    backend = "gloo" if case.device == "cpu" else "nccl"
-    # A file store opens no port. Ranks share the parent of their scratch folders.
-    store = (Path.cwd().parent / "rendezvous").as_uri()
-    torch.distributed.init_process_group(backend, init_method=store, rank=rank, world_size=2)
+def _join_ranks(case: Case) -> None:
+    join_ranks(case)
     # This optional CPU op takes a minute to compile, and gloo does the same job.
     getattr(deepspeed.ops, "__compatible_ops__", {})["deepspeed_shm_comm"] = False
-    PartialState(backend=backend)
-
-
-def _plain_update(model: Any, ids: Any, learning_rate: float) -> Any:
-    model(input_ids=ids.to(model.device), labels=ids.to(model.device)).loss.backward()
-    return -learning_rate * flat({name: w.grad.cpu() for name, w in model.named_parameters()})
+    PartialState(backend=backend(case))
 
 
 def _train(case: Case, stage: int) -> None:
     checkpoint = Checkpoint(case)
     plain = checkpoint.load()
     before = flat(weights_of(plain))
-    expected = _plain_update(plain, torch.tensor(ROWS[:4]), learning_rate=0.1)
+    expected = plain_update(plain, torch.tensor(ROWS[:4]), learning_rate=0.1)
 
-    _join_ranks(case, int(os.environ["RANK"]))
+    _join_ranks(case)
     config = {
         "zero_optimization": {
             "stage": stage,
@@ -68,12 +57,7 @@ def _train(case: Case, stage: int) -> None:
     expect(engine.zero_optimization_stage() == stage, "the engine ran another ZeRO stage")
     with deepspeed.zero.GatheredParameters(list(model.parameters())):
         after = flat(weights_of(model))
-    expect(not after.equal(before), "no weight moved")
-    on_ranks = [None, None]
-    torch.distributed.all_gather_object(on_ranks, after)
-    expect(torch.equal(*on_ranks), "the ranks ended with different weights")
-    gap = float((after - before - expected).norm() / expected.norm())
-    expect(gap < 1e-2, "the update differs from a plain full-batch step", f"by {gap:.0%}")
+    expect_update(before, after, expected)
 
 
 def stage_2(case: Case) -> None:

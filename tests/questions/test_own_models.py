@@ -1,6 +1,7 @@
 """`--model` with a folder or Hub id."""
 
 import json
+import runpy
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -10,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import CATALOG, check_json, compat, pins_file, resolve_json
 
-from hf_compat.questions.model.shrinking import shrunken
+from hf_compat import locations
 from hf_compat.runner import assets
+
+shrunken = runpy.run_path(locations.PROBES / "fixtures" / "shrinking.py")["shrunken"]
 
 # The published sizes of InternLM2-7B.
 REAL_SIZES = {

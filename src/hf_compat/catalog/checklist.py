@@ -49,6 +49,12 @@ def applies(catalog: Catalog, model_id: str, task_id: str, framework: str | None
     return model.kind in task.kinds and task_id in (model.only_tasks or (task_id,))
 
 
+def runs_unasked(catalog: Catalog, model_id: str, task_id: str) -> bool:
+    """Whether the task concerns someone who has its libraries and names no task."""
+    kind = catalog.models[catalog.probed_as(model_id)].kind
+    return applies(catalog, model_id, task_id) and kind not in catalog.tasks[task_id].only_if_named
+
+
 def checklist(
     catalog: Catalog,
     model_id: str,
@@ -72,6 +78,8 @@ def checklist(
         found = []
         for probe in (probe for group in groups for probes in group for probe in probes):
             subject = catalog.probes[probe].model
+            if model.kind not in (catalog.probes[probe].kinds or (model.kind,)):
+                continue
             if subject == EACH_MODEL:
                 found += [ProbeCase(probe, model_id, each) for each in variants]
             else:

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from hf_compat import locations
+from hf_compat.catalog.architectures import Architecture
 from hf_compat.catalog.plans import StackSpec
-from hf_compat.catalog.tables import EACH_MODEL, Catalog
+from hf_compat.catalog.tables import EACH_MODEL, Catalog, Kind, Model, of_architecture
 from hf_compat.errors import DataError
 
 T = TypeVar("T")
@@ -25,9 +26,21 @@ def load_catalog(folder: Path = locations.MATRIX) -> Catalog:
         tables[field.name] = {
             name: _convert(path, name, entry, entry_type) for name, entry in _read(path).items()
         }
+    tables["models"] |= _architectures(folder / "architectures.toml", tables["models"])
     catalog = Catalog(**tables)
     _check_references(catalog, folder)
     return catalog
+
+
+def _architectures(path: Path, families: Container[str]) -> dict[str, Model]:
+    models: dict[str, Model] = {}
+    for kind, lines in _convert(path, "a table", _read(path), dict[Kind, dict[str, Any]]).items():
+        for model_type, line in lines.items():
+            if (name := model_type.replace("_", "-")) in families or name in models:
+                raise DataError(f"{path}: the model {name} is declared twice")
+            declared = _convert(path, model_type, line, Architecture)
+            models[name] = of_architecture(model_type, kind, declared)
+    return models
 
 
 def load_stacks(catalog: Catalog, folder: Path = locations.MATRIX) -> dict[str, StackSpec]:
@@ -40,7 +53,7 @@ def load_stacks(catalog: Catalog, folder: Path = locations.MATRIX) -> dict[str, 
             if name in stacks:
                 raise DataError(f"{path}: the stack {name} is declared twice")
             spec = _convert(path, name, entry, StackSpec)
-            _known(path, name, spec.models, [*catalog.models, "all"])
+            _known(path, name, spec.models, [*catalog.models, "all", "architectures"])
             _known(path, name, spec.tasks, catalog.task_ids)
             _known(path, name, spec.probes, catalog.probes)
             _known(path, name, [spec.framework or ""], catalog.frameworks)
@@ -122,6 +135,10 @@ def _check_references(catalog: Catalog, folder: Path) -> None:
         _known(path, name, framework.tasks, catalog.tasks)
         _known(path, name, framework.models, catalog.models)
         _known(path, name, framework.probes, catalog.probes)
+    binaries = catalog.binaries
+    breaks = {name: each.breaks for name, each in binaries.extensions.items()}
+    for name, broken in (breaks | {n: e.breaks for n, e in binaries.numpy.rebuilt.items()}).items():
+        _known(folder / "binaries.toml", name, broken, catalog.probes)
     _known(folder / "formats.toml", "a table", catalog.formats, catalog.probes)
     for name, message in catalog.messages.items():
         _known(folder / "messages.toml", name, [message.like], [*catalog.probes, *catalog.pitfalls])

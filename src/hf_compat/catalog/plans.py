@@ -45,6 +45,12 @@ class HeldPin(Declared, frozen=True):
     pins: tuple[str, ...]
 
 
+class StartingPoints(Declared, frozen=True):
+    pins: tuple[str, ...]
+    also: tuple[str, ...]
+    tasks: tuple[str, ...]
+
+
 class Sample(Declared, frozen=True):
     seed: int
     count: int
@@ -72,3 +78,4 @@ class Plans(Declared, frozen=True):
     drift: Drift
     release_day: ReleaseDay = field(name="release-day")
     held_pin: HeldPin = field(name="held-pin")
+    starting_points: StartingPoints = field(name="starting-points")

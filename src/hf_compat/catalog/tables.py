@@ -5,6 +5,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from hf_compat.catalog import architectures
+from hf_compat.catalog.architectures import Architecture
+from hf_compat.catalog.binaries import Binaries
 from hf_compat.catalog.declared import Declared
 from hf_compat.catalog.dependencies import Dependencies
 from hf_compat.catalog.neighbours import Neighbour
@@ -12,9 +15,10 @@ from hf_compat.catalog.plans import Plans
 from hf_compat.errors import UsageError
 from hf_compat.names import LONGEST_NAME, look_up, squash
 
-Kind = Literal["text", "vision", "image-tokens"]
+Kind = Literal["text", "vision", "image-tokens", "encoder", "seq2seq"]
 Remedy = Literal["pin", "config", "data"]
 EACH_MODEL = "each"
+_REPACKED = re.compile(r"(-unsloth)?-bnb-4bit$", re.I)  # the same model, with 4-bit weights
 
 
 class Package(Declared, frozen=True):
@@ -44,13 +48,19 @@ class Probe(Declared, frozen=True):
     revision: int
     needs: tuple[str, ...]
     model: str = ""
+    with_encoder: str = ""  # the entry for the encoder and seq2seq kinds
+    kinds: tuple[Kind, ...] = ()  # a task leaves it out for other kinds of model
     preload: str = ""
     timeout: int = 120
     ranks: int = 1
     env: dict[str, str] = {}
     too_old: TooOld | None = None
+    wants_gpu: tuple[str, ...] = ()
     works_around: str = ""
     hazard: str = ""
+
+    def entry_for(self, kind: Kind) -> str:
+        return (self.with_encoder if kind in ("encoder", "seq2seq") else "") or self.entry
 
 
 class Variant(Declared, frozen=True):
@@ -82,6 +92,26 @@ class Model(Declared, frozen=True):
     fixture: dict[str, Any] = {}
     variants: dict[str, Variant] = {}
 
+    @property
+    def from_defaults(self) -> bool:
+        return "from_defaults" in self.fixture
+
+    @property
+    def model_type(self) -> str:
+        return str(self.fixture.get("config", {}).get("model_type", ""))
+
+
+def of_architecture(model_type: str, kind: Kind, declared: Architecture) -> Model:
+    return Model(
+        summary=f"transformers' {model_type}",
+        revision=architectures.REVISION + declared.revision,
+        kind=kind,
+        hub=declared.hub,
+        too_old=(f"Unrecognized model identifier: {model_type}.",),
+        not_covered=(architectures.NOT_COVERED, *declared.not_covered),
+        fixture={"from_defaults": True, "config": {**declared.config, "model_type": model_type}},
+    )
+
 
 # Results for a user's checkpoint are stored under this prefix and a hash of its files.
 OWN_PREFIX = "own-"
@@ -93,6 +123,7 @@ class Task(Declared, frozen=True):
     probes: tuple[str, ...]
     part: bool = False
     kinds: tuple[Kind, ...] = ()
+    only_if_named: tuple[Kind, ...] = ()
     includes: tuple[str, ...] = ()
     vision_probes: tuple[str, ...] = ()
     if_installed: tuple[str, ...] = ()
@@ -165,10 +196,16 @@ class Catalog(Struct, frozen=True):
     formats: dict[str, Format]
     plans: Plans
     dependencies: Dependencies
+    binaries: Binaries
 
     @property
     def task_ids(self) -> list[str]:
         return [name for name, task in self.tasks.items() if not task.part]
+
+    @property
+    def families(self) -> list[str]:
+        """The models whose fixtures follow their published checkpoints."""
+        return [name for name, model in self.models.items() if not model.from_defaults]
 
     def model(self, model_id: str) -> Model:
         """Stored results may name a user's checkpoint that this question is not about."""
@@ -176,16 +213,21 @@ class Catalog(Struct, frozen=True):
 
     def model_id(self, name: str) -> str:
         """A Hub id must match a pattern whole: one that only starts alike may be another model."""
-        owner, _, repository = name.strip().rstrip("/")[-LONGEST_NAME:].rpartition("/")
-        for model_id, model in self.models.items():
-            patterns = (re.sub(r"[-_.]", "", pattern) for pattern in model.hub)
-            if any(re.fullmatch(pattern, squash(repository), re.I) for pattern in patterns):
-                return model_id
         spellings = {
             spelling: model_id
             for model_id, model in self.models.items()
             for spelling in (model_id, *model.aliases)
         }
+        if name in spellings:
+            return spellings[name]
+        owner, _, repository = name.strip().rstrip("/")[-LONGEST_NAME:].rpartition("/")
+        repository = squash(_REPACKED.sub("", repository))
+        for model_id, model in self.models.items():
+            for pattern in model.hub:
+                # Compiling every pattern would take longer than the rest of an answer.
+                could_match = pattern[0] in ("(", repository[:1], repository[:1].upper())
+                if could_match and re.fullmatch(re.sub(r"[-_.]", "", pattern), repository, re.I):
+                    return model_id
         hint = "`compat list models` shows the families."
         if owner:
             hint = f"It is not a checkpoint of a known family; {hint}"

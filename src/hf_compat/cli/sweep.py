@@ -45,7 +45,7 @@ def sweep_options(parser: ArgumentParser) -> None:
 def sweep_command(options: Namespace) -> int:
     stores = stores_for(options.results)
     library = Library(stores, options.device)
-    specs = schedule.all_stacks(library.catalog, library.releases)
+    specs = schedule.stacks_for(library.catalog, library.releases, options.plan)
     names = schedule.plan_names(specs, options.plan + ["narrow"] * bool(options.narrow), SEARCHES)
     specs = schedule.in_cheap_order(schedule.select(specs, names))
     searches = {name: search() for name, search in SEARCHES.items() if name in names}

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import Any
 
+from msgspec.structs import replace
+
 from hf_compat.catalog.checklist import PLAINEST_MODEL, checklist
 from hf_compat.catalog.plans import Pair, StackSpec
 from hf_compat.catalog.tables import Catalog
 from hf_compat.evidence.records import Release
 from hf_compat.evidence.timeline import Timeline
-from hf_compat.planner.composing import compose, of_the_day
-from hf_compat.versions import parse_version
+from hf_compat.planner.composing import compose, named_versions, of_the_day
+from hf_compat.versions import bounds, parse_version
 
 Named = Iterator[tuple[str, StackSpec]]
 
@@ -52,6 +54,34 @@ def _on_its_day(
     tags = (plan, f"{plan}-{package}")
     spec = StackSpec(timeline.python, release.date, timeline.plans.requires, pins, tags=tags)
     return f"{plan}-{package}-{release.version}", spec
+
+
+def starting_points(catalog: Catalog, timeline: Timeline) -> Named:
+    """The libraries of a popular project's day, within its bounds. It is not installed itself."""
+    plan = timeline.plans.starting_points
+    for project, version in (pin.split("==") for pin in plan.pins):
+        if not (release := timeline.release(project, version)):
+            continue
+        # Its bounds on the packages that an installer picks, such as numpy, hold too.
+        others = tuple(
+            name + held
+            for name, held in bounds(release.requires).items()
+            if name in plan.also and name not in timeline.plans.requires
+        )
+        spec = StackSpec(timeline.python, release.date, timeline.plans.requires, {project: version})
+        pins = named_versions(spec, catalog, timeline)
+        del pins[project]
+        yield (
+            f"start-{project}-{version}",
+            replace(
+                spec,
+                requires=spec.requires + others,
+                pins=pins,
+                tasks=plan.tasks,
+                required_only=True,
+                tags=("starting-points",),
+            ),
+        )
 
 
 def frontiers(catalog: Catalog, timeline: Timeline) -> Named:

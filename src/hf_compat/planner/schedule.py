@@ -22,9 +22,18 @@ def all_stacks(catalog: Catalog, releases: Releases) -> Specs:
         **load_stacks(catalog),
         **dict(dated.release_days(timeline)),
         **dict(dated.torch_minors(timeline)),
+        **dict(dated.starting_points(catalog, timeline)),
         **dict(dated.frontiers(catalog, timeline)),
         **dict(dated.drift(catalog, timeline)),
     }
+
+
+def stacks_for(catalog: Catalog, releases: Releases, typed: Sequence[str]) -> Specs:
+    """Drawing the plans takes seconds, which a sweep of declared stacks need not spend."""
+    declared = load_stacks(catalog)
+    if typed and all(select(declared, [name]) for name in typed):
+        return declared
+    return all_stacks(catalog, releases)
 
 
 def plan_names(specs: Specs, typed: Sequence[str], searches: Collection[str]) -> set[str]:

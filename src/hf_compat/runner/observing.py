@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from hf_compat import locations
 from hf_compat.catalog.checklist import ProbeCase, revisions, too_old_rules
-from hf_compat.catalog.tables import Catalog
+from hf_compat.catalog.tables import OWN_PREFIX, Catalog
 from hf_compat.errors import UnprobeableError
 from hf_compat.evidence.records import Device, Observation, Runner
 from hf_compat.runner import assets, outcomes
@@ -50,7 +50,7 @@ def observe(
 def _preloads(catalog: Catalog, checks: Iterable[ProbeCase]) -> dict[ProbeCase, tuple[str, ...]]:
     """What to import before forking: the probe's list, and then its own script."""
     return {
-        check: (*catalog.preloads[probe.preload], f"probes.{probe.entry.partition(':')[0]}")
+        check: (*catalog.preloads[probe.preload], f"probes.{_entry(catalog, check).split(':')[0]}")
         for check in checks
         if (probe := catalog.probes[check.probe]).preload and not probe.env and probe.ranks == 1
     }
@@ -68,14 +68,19 @@ def _observe(
 
     runner: Runner = "forked"
     ending = launcher.forked(request, probe.timeout, preload) if preload else None
-    if ending is None or outcomes.judge(ending, too_old, launcher.device)[0] == "error":
+    if (
+        ending is None
+        or outcomes.judge(ending, too_old, probe.wants_gpu, launcher.device)[0] == "error"
+    ):
         runner, ending = "fresh", fresh()
-    outcome, error = outcomes.judge(ending, too_old, launcher.device)
+    outcome, error = outcomes.judge(ending, too_old, probe.wants_gpu, launcher.device)
     if error.startswith("CannotShrink: "):
-        raise UnprobeableError(outcomes.signature(outcomes.scrub(error, {})).partition(": ")[2])
-    if outcome == "error":
+        if check.model.startswith(OWN_PREFIX):
+            raise UnprobeableError(outcomes.signature(outcomes.scrub(error, {})).partition(": ")[2])
+        outcome = "error"  # the fixture's fault, which no second try would mend
+    elif outcome == "error":
         first, ending = ending, fresh()
-        outcome, error = outcomes.judge(ending, too_old, launcher.device)
+        outcome, error = outcomes.judge(ending, too_old, probe.wants_gpu, launcher.device)
         if outcomes.repeatable(first, ending):
             outcome = "fail"
     # Writers word a full disk in many ways, and some not at all.
@@ -109,8 +114,12 @@ def _observe(
     )
 
 
+def _entry(catalog: Catalog, check: ProbeCase) -> str:
+    return catalog.probes[check.probe].entry_for(catalog.model(check.model).kind)
+
+
 def _request(catalog: Catalog, check: ProbeCase) -> dict[str, Any]:
-    request: dict[str, Any] = {"entry": catalog.probes[check.probe].entry}
+    request = {"entry": _entry(catalog, check), "kind": catalog.model(check.model).kind}
     if not check.model:
         return {**request, "fixture": {}, "assets": {}}
     model = catalog.models[check.model]

@@ -33,7 +33,9 @@ LONGEST_ERROR = 400
 LONGEST_TRACEBACK = 2000
 
 
-def judge(ending: Ending, too_old: Iterable[TooOld], device: Device) -> tuple[Outcome, str]:
+def judge(
+    ending: Ending, too_old: Iterable[TooOld], wants_gpu: Iterable[str], device: Device
+) -> tuple[Outcome, str]:
     """The outcome and the whole error. A hang or a crash is an `error` until it repeats."""
     report = ending.report
     if report is None:
@@ -44,7 +46,7 @@ def judge(ending: Ending, too_old: Iterable[TooOld], device: Device) -> tuple[Ou
         return "pass", ""
     if _MACHINE_TROUBLE.search(report.traceback):
         return "error", report.error
-    if _WANTS_GPU.search(report.error):
+    if _WANTS_GPU.search(report.error) or any(text in report.error for text in wants_gpu):
         return ("needs-gpu" if device == "cpu" else "error"), report.error
     if any(rule.matches(report.error) for rule in too_old):
         return "unsupported", report.error

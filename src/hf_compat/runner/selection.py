@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
-from hf_compat.catalog.checklist import ProbeCase, applies, checklist, needs, workarounds
+from hf_compat.catalog.checklist import (
+    ProbeCase,
+    applies,
+    checklist,
+    needs,
+    runs_unasked,
+    workarounds,
+)
 from hf_compat.catalog.plans import StackSpec
 from hf_compat.catalog.tables import Catalog
 from hf_compat.evidence.records import Stack
@@ -12,7 +19,7 @@ def checks_for(catalog: Catalog, spec: StackSpec, stack: Stack) -> list[ProbeCas
     """Every check of the declared models and tasks whose packages the stack has."""
     found: list[ProbeCase] = []
     for model in _models(catalog, spec.models):
-        for task in spec.tasks or catalog.task_ids:
+        for task in spec.tasks or _usual_tasks(catalog, spec, model):
             framework = spec.framework if applies(catalog, model, task, spec.framework) else None
             if applies(catalog, model, task):
                 listed = checklist(catalog, model, [task], framework)
@@ -28,5 +35,12 @@ def checks_for(catalog: Catalog, spec: StackSpec, stack: Stack) -> list[ProbeCas
     ]
 
 
+def _usual_tasks(catalog: Catalog, spec: StackSpec, model: str) -> list[str]:
+    """A probe that is named may belong to any task."""
+    return [each for each in catalog.task_ids if spec.probes or runs_unasked(catalog, model, each)]
+
+
 def _models(catalog: Catalog, declared: Sequence[str]) -> Sequence[str]:
-    return list(catalog.models) if "all" in declared else declared
+    if "architectures" in declared:
+        return [name for name, model in catalog.models.items() if model.from_defaults]
+    return catalog.families if "all" in declared else declared

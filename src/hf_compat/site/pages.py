@@ -58,7 +58,7 @@ class Site:
         if is_served:
             files["paste.html"] = partial(self._page, "paste.html", "")
         files |= {each.name: each.read_bytes for each in (_HERE / "static").iterdir()}
-        files |= {f"models/{each}.html": partial(self._model, each) for each in catalog.models}
+        files |= {f"models/{each}.html": partial(self._model, each) for each in catalog.families}
         for pair in catalog.plans.frontiers.pairs:
             files[f"pairs/{'--'.join(pair.packages)}.html"] = partial(self._pair, pair)
         files |= {f"errors/{each}.html": partial(self._cause, each) for each in self._causes}

@@ -12,6 +12,7 @@ from hf_compat.catalog.checklist import (
     applies,
     checklist,
     needs,
+    runs_unasked,
     workarounds,
 )
 from hf_compat.catalog.tables import Catalog
@@ -59,7 +60,7 @@ def possible_tasks(catalog: Catalog, model: str, setup: Environment) -> tuple[st
         present = all(
             setup.has(name) or (name == "torch" and name in setup.unknown) for name in main
         )
-        if present and task not in warned and applies(catalog, model, task):
+        if present and task not in warned and runs_unasked(catalog, model, task):
             found.append(task)
     return tuple(found)
 

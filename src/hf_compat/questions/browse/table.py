@@ -17,7 +17,7 @@ def answers(known: Evidence, tasks: Sequence[str] = ()) -> list[Resolution]:
         resolve(
             known, Question(model, (task,), None, None, {}, catalog.plans.python, False, PLATFORM)
         )
-        for model in catalog.models
+        for model in catalog.families
         for task in tasks or catalog.task_ids
         if catalog.tasks[task].kinds and applies(catalog, model, task)
     ]

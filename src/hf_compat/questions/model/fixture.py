@@ -7,7 +7,6 @@ from typing import Any
 
 from hf_compat.catalog.tables import OWN_MODEL, Catalog, Model
 from hf_compat.errors import UnprobeableError
-from hf_compat.questions.model.shrinking import shrunken
 from hf_compat.questions.preflight import tokens
 from hf_compat.sources.checkpoint_files import Checkpoint, table
 
@@ -19,6 +18,7 @@ _INSTALLABLE = {
     "transformers_stream_generator": "transformers-stream-generator",
 }
 _ALWAYS_THERE = ("packaging", "regex", "requests", "tqdm", "typing_extensions", "yaml", "jinja2")
+_WIDTHS = ("hidden_size", "n_embd", "d_model", "embed_dim")
 _NOT_COVERED = ("Your weights, full sizes and generation settings: a shrunken copy ran.",)
 
 
@@ -27,7 +27,9 @@ def has_own_code(checkpoint: Checkpoint) -> bool:
 
 
 def as_model(catalog: Catalog, checkpoint: Checkpoint, files: list[str], with_code: bool) -> Model:
-    config = shrunken(checkpoint.config)
+    config = dict(checkpoint.config)
+    if not (table(config, "text_config") or any(config.get(key) for key in _WIDTHS)):
+        raise UnprobeableError("its config gives no width under a known name")
     classes = config.pop("auto_map", None) if not with_code else config.get("auto_map")
     if not isinstance(config.get("model_type"), str):
         raise UnprobeableError("its config has no model_type")
