@@ -4,4 +4,21 @@
   entry: compat check --allow-untested
   language: python
   pass_filenames: false
-  files: (^|/)((requirements|constraints).*\.txt|pyproject\.toml|pylock.*\.toml|(uv|poetry)\.lock|environment\.ya?ml)$
+  files: |-
+    (?x)(^|/)(
+      (requirements|constraints).*\.(txt|in) | (pyproject|pylock.*)\.toml | setup\.(py|cfg)
+      | (uv|poetry)\.lock | Pipfile(\.lock)? | environment\.ya?ml | Dockerfile | \.python-version
+    )$
+
+- id: compat-check-strict
+  name: compat check (strict)
+  description: Also refuses untested versions, and also runs when your own code changes.
+  entry: compat check
+  language: python
+  pass_filenames: false
+  files: |-
+    (?x)(^|/)(
+      (requirements|constraints).*\.(txt|in) | (pyproject|pylock.*)\.toml | setup\.cfg
+      | (uv|poetry)\.lock | Pipfile(\.lock)? | environment\.ya?ml | Dockerfile | \.python-version
+      | .*\.(py|ipynb)
+    )$

@@ -13,12 +13,22 @@ inputs:
     description: Tasks, separated by commas. By default, all that the packages can do.
   python:
     description: The Python that you train with, such as 3.11.
+  extras:
+    description: The project's extras to include, separated by commas.
+  groups:
+    description: Its dependency groups to include, separated by commas.
+  script:
+    description: >-
+      Your own scripts, notebooks or folders to read, one on each line. With run, a single script
+      is also executed.
   run:
     description: Whether to install and probe versions that are not verified.
     default: "true"
   allow-untested:
     description: Whether an untested answer passes.
     default: "false"
+  accept:
+    description: With `likely`, an untested answer passes if its outlook is likely.
 
 runs:
   using: composite
@@ -46,6 +56,10 @@ runs:
         MODEL: ${{ inputs.model }}
         TASKS: ${{ inputs.tasks }}
         PYTHON: ${{ inputs.python }}
+        EXTRAS: ${{ inputs.extras }}
+        GROUP_NAMES: ${{ inputs.groups }}
+        SCRIPT: ${{ inputs.script }}
+        ACCEPT: ${{ inputs.accept }}
         RUN: ${{ inputs.run }}
         ALLOW_UNTESTED: ${{ inputs.allow-untested }}
       run: |
@@ -53,6 +67,12 @@ runs:
         while IFS= read -r file; do
           if [ -n "$file" ]; then options+=("--requirement=$file"); fi
         done <<< "$REQUIREMENTS"
+        while IFS= read -r file; do
+          if [ -n "$file" ]; then options+=("--script=$file"); fi
+        done <<< "$SCRIPT"
+        if [ -n "$EXTRAS" ]; then options+=("--extra=$EXTRAS"); fi
+        if [ -n "$GROUP_NAMES" ]; then options+=("--group=$GROUP_NAMES"); fi
+        if [ -n "$ACCEPT" ]; then options+=("--accept=$ACCEPT"); fi
         if [ -n "$BASELINE" ]; then options+=("--baseline=$BASELINE"); fi
         if [ -n "$MODEL" ]; then options+=("--model=$MODEL"); fi
         if [ -n "$TASKS" ]; then options+=("--task=$TASKS"); fi
@@ -61,7 +81,8 @@ runs:
         if [ "$ALLOW_UNTESTED" = true ]; then options+=(--allow-untested); fi
         mkdir -p "$COMPAT_HOME"
         "$COMPAT" check "${options[@]}"
-    # A step of its own, because actions/cache saves nothing when a job fails.
+    # A step of its own, because actions/cache saves nothing when a job fails. What a pull
+    # request saves is its own: only a run on the default branch saves for every branch.
     - name: Keep the runs
       if: ${{ !cancelled() && inputs.run == 'true' }}
       uses: actions/cache/save@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0

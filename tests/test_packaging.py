@@ -1,11 +1,11 @@
 """An installed copy answers as the checkout does, from any folder."""
 
 import ast
-import shutil
 import subprocess
 import sys
 
 import pytest
+from packaged import committed_copy
 from support import LINUX, ROOT, compat
 from uv import find_uv_bin
 
@@ -43,15 +43,7 @@ def from_wheel(folder):
 
 
 def from_git(folder):
-    """A repository of the working tree, so that uncommitted changes are tested too."""
-    for name in ("src", "matrix", "probes", "results"):
-        shutil.copytree(ROOT / name, folder / name)
-    for name in ("pyproject.toml", "hatch_build.py", "README.md", "LICENSE", ".gitignore"):
-        shutil.copy(ROOT / name, folder)
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
-    for arguments in (["init"], ["add", "."], ["commit", "--message=all"]):
-        run(*git, *arguments, cwd=folder)
-    return f"git+{folder.as_uri()}"
+    return f"git+{committed_copy(folder).as_uri()}"
 
 
 @pytest.mark.parametrize("source", [from_wheel, from_git])

@@ -4,18 +4,26 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
-from hf_compat.answers import Checked
+from hf_compat.answers import Caution, Checked, Finding
 from hf_compat.environment import Place
+from hf_compat.errors import UsageError
 from hf_compat.formats import check_text, text
 from hf_compat.formats.layout import printable
 from hf_compat.formats.markup import code, part, plain
+from hf_compat.sources.text import read_text
 from hf_compat.versions import in_words
 
 _SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+_SARIF_ESCAPES = {"{": "{{", "}": "}}", "[": r"\[", "]": r"\]", "\\": "\\\\"}
+_LONGEST_DESCRIPTION = 1000  # code scanning's limit
+_MORE = "`compat check -v` gives the details, and `--ignore` with this rule's id sets it aside."
+_RUN = "No stored run settles these versions. `compat check --run` installs and probes them."
 
 
 class _Remark(NamedTuple):
@@ -23,12 +31,13 @@ class _Remark(NamedTuple):
     id: str
     title: str
     message: str
-    place: Place | None
+    place: Place
+    help: str
 
 
 def _remarks(answer: Checked) -> Iterator[_Remark]:
-    """Each finding points at a package that the change moved, or else at its likeliest culprit."""
-    anywhere = next(iter(answer.places.values()), None)
+    """A finding points at the user's code, a package that the change moved, or its culprit."""
+    anywhere = next(iter(answer.places.values()), Place(answer.source))
     moved = answer.baseline.changes if answer.baseline else {}
     fix = f" Fix: {check_text.fix_in_words(answer.fix)}." if answer.fix else ""
     for each in answer.findings:
@@ -43,14 +52,22 @@ def _remarks(answer: Checked) -> Iterator[_Remark]:
             each.id,
             each.summary or each.error,
             f"{each.error} ({each.basis}: {each.where}).{fix}",
-            answer.places[listed[0]] if listed else anywhere,
+            _location(each) or (answer.places[listed[0]] if listed else anywhere),
+            f"{each.error}\nBasis: {each.basis}. {_MORE}{fix}",
         )
     if answer.verdict == "untested":
         message = " ".join((f"{text.heading(answer)}.", *answer.notes))
-        yield _Remark("warning", "untested", "These versions are untested", message, anywhere)
+        yield _Remark("warning", "untested", "These versions are untested", message, anywhere, _RUN)
     for caution in answer.warnings:
-        if caution.kind != "hazard":
-            yield _Remark("note", caution.id, caution.id, caution.text, anywhere)
+        if in_code := _location(caution):
+            yield _Remark("warning", caution.id, caution.id, caution.text, in_code, _MORE)
+        elif caution.kind != "hazard":
+            yield _Remark("note", caution.id, caution.id, caution.text, anywhere, _MORE)
+
+
+def _location(remark: Finding | Caution) -> Place | None:
+    found = getattr(remark, "location", None)
+    return Place(found.file, found.line) if found else None
 
 
 def _in_repository(place: Place) -> str:
@@ -65,34 +82,67 @@ def annotations(answer: Checked) -> str:
 
     lines = []
     for each in _remarks(answer):
-        properties = {"title": f"compat: {each.id}"}
-        if each.place:
-            properties |= {"file": _in_repository(each.place), "line": str(each.place.line)}
+        file, line = _in_repository(each.place), str(each.place.line)
+        properties = {"title": f"compat: {each.id}", "file": file, "line": line}
         listed = ",".join(f"{name}={escaped(value, ':,')}" for name, value in properties.items())
         lines.append(f"::{each.level.replace('note', 'notice')} {listed}::{escaped(each.message)}")
     return "\n".join([*lines, text.heading(answer)]) + "\n"
 
 
 def sarif(answer: Checked) -> str:
-    remarks = list(_remarks(answer))
-    results: list[dict[str, Any]] = []
-    for each in remarks:
-        # A brace starts a placeholder there, and a bracket a link.
-        message = re.sub(r"[\\\[\]]", r"\\\g<0>", printable(each.message))
-        message = message.replace("{", "{{").replace("}", "}}")
-        results.append({"ruleId": each.id, "level": each.level, "message": {"text": message}})
-        if each.place:
-            where = {
-                "artifactLocation": {"uri": quote(os.fsencode(_in_repository(each.place)))},
-                "region": {"startLine": each.place.line},
-            }
-            results[-1]["locations"] = [{"physicalLocation": where}]
-    titles = {each.id: printable(each.title) for each in remarks}
-    rules = [{"id": name, "shortDescription": {"text": title}} for name, title in titles.items()]
+    remarks, lines_of = list(_remarks(answer)), cache(_lines)
+    results = [
+        {
+            "ruleId": each.id,
+            "level": each.level,
+            "message": _message(each.message),
+            "locations": [{"physicalLocation": _physical(each.place, lines_of(each.place.file))}],
+        }
+        for each in remarks
+    ]
+    rules = [
+        {
+            "id": each.id,
+            "shortDescription": _message(each.title, _LONGEST_DESCRIPTION),
+            "fullDescription": _message(each.message, _LONGEST_DESCRIPTION),
+            "help": _message(each.help),
+        }
+        for each in {each.id: each for each in remarks}.values()
+    ]
     run = {"tool": {"driver": {"name": "compat", "rules": rules}}, "results": results}
     return (
         json.dumps({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
     )
+
+
+def _message(words: str, longest: int | None = None) -> dict[str, str]:
+    """A brace starts a placeholder there, and a bracket a link."""
+    pieces = [_SARIF_ESCAPES.get(each, each) for each in printable(words)]
+    ends = zip(pieces, accumulate(map(len, pieces)), strict=True)
+    return {"text": "".join(piece for piece, end in ends if longest is None or end <= longest)}
+
+
+def _physical(place: Place, lines: list[str]) -> dict[str, Any]:
+    """The whole line but its indent. Columns count UTF-16 units, and the end is exclusive."""
+    line = "".join(lines[place.line - 1 : place.line]).rstrip()
+    start, length = len(line) - len(line.lstrip()) + 1, len(line.encode("utf-16-le")) // 2
+    return {
+        "artifactLocation": {"uri": quote(os.fsencode(_in_repository(place)))},
+        "region": {
+            "startLine": place.line,
+            "startColumn": start,
+            "endLine": place.line,
+            "endColumn": max(length, start) + 1,
+        },
+    }
+
+
+def _lines(file: str) -> list[str]:
+    """None where the input was a pipe, or cannot be read again."""
+    try:
+        return read_text(file).split("\n") if os.path.isfile(file) else []
+    except UsageError:
+        return []
 
 
 def markdown(answer: Checked) -> str:

@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from hf_compat.errors import ToolError, UsageError
+from hf_compat.errors import UsageError
 from hf_compat.sources.checkpoint_files import Checkpoint
 from hf_compat.sources.text import read_text
 
@@ -26,13 +26,16 @@ def is_small(name: str) -> bool:
 
 
 def open_checkpoint(typed: str) -> Checkpoint:
-    folder, revision = Path(os.path.expanduser(typed)), ""
+    folder, revision, is_listed = Path(os.path.expanduser(typed)), "", False
     if os.path.isdir(folder) and typed:
         names = {path.name for path in folder.iterdir() if path.is_file()}
     elif os.path.exists(folder) and typed:
         raise UsageError(f"{typed} is a file. Give the checkpoint's folder.")
     elif hub_id := _HUB_ID.fullmatch(typed.strip()):
-        folder, revision, names = _download(hub_id[1], hub_id[2])
+        from hf_compat.sources import hub
+
+        folder, names, is_listed = hub.snapshot(hub_id[1], hub_id[2], is_small)
+        revision = folder.name
     else:
         raise UsageError(f"there is no folder {typed!r}, and that is not a Hub id.")
     small = sorted(name for name in names if is_small(name) and name[0] != ".")
@@ -42,6 +45,7 @@ def open_checkpoint(typed: str) -> Checkpoint:
         folder=folder.absolute(),
         revision=revision,
         names=frozenset(names),
+        is_listed_by_hub=is_listed,
         documents={name: read_json(folder / name) for name in parsed},
         code={name: read_text(str(folder / name)) for name in small if name.endswith(".py")},
     )
@@ -64,41 +68,3 @@ def read_json(path: Path) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise UsageError(f"{path} does not hold a JSON object.")
     return document
-
-
-def _download(repository: str, revision: str | None) -> tuple[Path, str, set[str]]:
-    """huggingface_hub brings the user's token, cache, mirror and offline setting."""
-    import huggingface_hub as hub  # slow to import, and most checkpoints are folders
-    from huggingface_hub import constants, errors
-
-    subject = f"there is no folder {repository}, and the Hub"
-    try:
-        if constants.HF_HUB_OFFLINE:
-            folder = Path(hub.hf_hub_download(repository, "config.json", revision=revision)).parent
-            return folder, folder.name, {path.name for path in folder.iterdir()}
-        found = hub.model_info(repository, revision=revision, timeout=30)
-        names = {each.rfilename for each in found.siblings or ()}
-        paths = [
-            hub.hf_hub_download(repository, e, revision=found.sha) for e in names if is_small(e)
-        ]
-    except errors.GatedRepoError as error:
-        raise UsageError(
-            f"{repository} is gated. Ask for access on its Hub page, then run `hf auth login`."
-        ) from error
-    except errors.RevisionNotFoundError as error:
-        raise UsageError(f"{repository} has no revision {revision}.") from error
-    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
-        raise UsageError(
-            f"{subject} has no such model. If it is private, run `hf auth login`."
-        ) from error
-    except errors.HfHubHTTPError as error:
-        status = error.response.status_code
-        raise ToolError(f"{subject} refused or failed to serve it (HTTP {status}).") from error
-    except Exception as error:  # each release of the client raises its HTTP library's own classes
-        reason = (
-            "HF_HUB_OFFLINE is set, and it is not cached" if constants.HF_HUB_OFFLINE else error
-        )
-        raise ToolError(f"{subject} cannot be reached: {reason}") from error
-    if not paths:
-        raise UsageError(f"{repository} has no config or tokenizer files.")
-    return Path(paths[0]).parent, found.sha or "", names

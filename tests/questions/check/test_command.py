@@ -52,8 +52,10 @@ def test_sarif_points_at_the_requirement(project):
     assert r"{{0}} \[a\](b)" in result["message"]["text"]
     assert result["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "a%2Cb%3A%20c.txt"},
-        "region": {"startLine": 1},
+        "region": {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 21},
     }
+    for rule in run["tool"]["driver"]["rules"]:
+        assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
 
 
 def test_an_answer_of_resolve_passes_check():

@@ -120,7 +120,8 @@ class Mentions:
         self._file, self._lines = file, dict[str, int]()
         # A name with a version after it is preferred to a bare one.
         versioned = (
-            r"""(?:["']|= )([\w.-]+) *[\[<>=!~@;]|^\s*["']?([\w.-]+)(?:["']? *[=<>~!\[]|": \{)"""
+            r"""(?:["']|(?<== ))([\w.-]+) *[\[<>=!~@;]"""
+            r"""|^\s*["']?([\w.-]+)(?:["']? *[=<>~!\[]|": \{)"""
         )
         for pattern in (versioned, r"""["']([\w.-]+)["']|^\s*([\w.-]+)$"""):
             for number, line in enumerate(text.split("\n"), 1):
