@@ -18,9 +18,9 @@ from .training import fit
 
 def lora_config(checkpoint: Checkpoint, task: str | None = "CAUSAL_LM") -> Any:
     targets = checkpoint.case.fixture.get("lora_targets", ["q_proj", "v_proj"])
-    if "own" in checkpoint.case.fixture:
+    if "own" in checkpoint.case.fixture and task == "CAUSAL_LM":
         targets = own.lora_targets(checkpoint.built)
-    elif "from_defaults" in checkpoint.case.fixture:
+    elif checkpoint.is_shrunken:
         targets = architectures.lora_targets(checkpoint.built)
     return LoraConfig(r=4, lora_alpha=8, lora_dropout=0.0, target_modules=targets, task_type=task)
 

@@ -78,6 +78,15 @@ def test_outcomes(run, body, outcome):
     assert run(body, too_old=TooOld("trl", ("no GRPO yet",))).outcome == outcome
 
 
+def test_a_probe_may_name_errors_that_want_a_gpu(run):
+    assert run("raise RuntimeError('buy one')", wants_gpu=("buy one",)).outcome == "needs-gpu"
+
+
+def test_a_copy_that_cannot_be_shrunken_is_no_evidence(run):
+    body = "class CannotShrink(Exception): __module__, __qualname__ = 'builtins', 'CannotShrink'"
+    assert run(f"{body}\nraise CannotShrink('too wide')").outcome == "error"
+
+
 def test_a_failure_on_a_full_disk_is_no_evidence(run, monkeypatch):
     monkeypatch.setattr("hf_compat.runner.observing.ROOM_FOR_A_PROBE", 1 << 60)
     assert run("raise RuntimeError('unexpected pos 64 vs 0')").outcome == "error"

@@ -16,6 +16,7 @@ from hf_compat.errors import UsageError
 from hf_compat.names import LONGEST_NAME, look_up, squash
 
 Kind = Literal["text", "vision", "image-tokens", "encoder", "seq2seq"]
+WITH_ENCODER = ("encoder", "seq2seq")
 Remedy = Literal["pin", "config", "data"]
 EACH_MODEL = "each"
 _REPACKED = re.compile(r"(-unsloth)?-bnb-4bit$", re.I)  # the same model, with 4-bit weights
@@ -60,7 +61,7 @@ class Probe(Declared, frozen=True):
     hazard: str = ""
 
     def entry_for(self, kind: Kind) -> str:
-        return (self.with_encoder if kind in ("encoder", "seq2seq") else "") or self.entry
+        return (self.with_encoder if kind in WITH_ENCODER else "") or self.entry
 
 
 class Variant(Declared, frozen=True):
@@ -98,7 +99,9 @@ class Model(Declared, frozen=True):
 
     @property
     def model_type(self) -> str:
-        return str(self.fixture.get("config", {}).get("model_type", ""))
+        """Empty if it brings its own code, which transformers need not know."""
+        has_code = self.variants or "code" in self.fixture
+        return "" if has_code else str(self.fixture.get("config", {}).get("model_type", ""))
 
 
 def of_architecture(model_type: str, kind: Kind, declared: Architecture) -> Model:

@@ -13,6 +13,7 @@ from hf_compat.catalog.tables import Catalog
 from hf_compat.evidence.records import Release
 from hf_compat.evidence.timeline import Timeline
 from hf_compat.planner.composing import compose, named_versions, of_the_day
+from hf_compat.rules.model_types import PACKAGE, first_release
 from hf_compat.versions import bounds, parse_version
 
 Named = Iterator[tuple[str, StackSpec]]
@@ -54,6 +55,19 @@ def _on_its_day(
     tags = (plan, f"{plan}-{package}")
     spec = StackSpec(timeline.python, release.date, timeline.plans.requires, pins, tags=tags)
     return f"{plan}-{package}-{release.version}", spec
+
+
+def first_releases(catalog: Catalog, timeline: Timeline) -> Named:
+    """Each architecture on the release that it came in, with the other libraries of that day."""
+    arrivals: dict[str, list[str]] = {}
+    for name, model in catalog.models.items():
+        if model.from_defaults and (version := first_release(model.model_type)):
+            arrivals.setdefault(version, []).append(name)
+    for version, models in arrivals.items():
+        release = timeline.release(PACKAGE, version)
+        if release and release.date >= timeline.plans.release_day.since:
+            name, spec = _on_its_day(timeline, "first-releases", PACKAGE, release)
+            yield name, replace(spec, models=tuple(models), tasks=("lora",), required_only=True)
 
 
 def starting_points(catalog: Catalog, timeline: Timeline) -> Named:

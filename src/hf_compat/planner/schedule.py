@@ -22,6 +22,7 @@ def all_stacks(catalog: Catalog, releases: Releases) -> Specs:
         **load_stacks(catalog),
         **dict(dated.release_days(timeline)),
         **dict(dated.torch_minors(timeline)),
+        **dict(dated.first_releases(catalog, timeline)),
         **dict(dated.starting_points(catalog, timeline)),
         **dict(dated.frontiers(catalog, timeline)),
         **dict(dated.drift(catalog, timeline)),

@@ -64,7 +64,12 @@ class Modules:
                 target, _, attribute = record.detail.partition(":")
                 record = Record("alias", f"{absolute(target, package)}:{attribute}")
             names[name] = record
-        flags = {"package": is_package, "open": is_open, "any_module": found.any_module, "finder": found.finder}
+        flags = {
+            "package": is_package,
+            "open": is_open,
+            "any_module": found.any_module,
+            "finder": found.finder,
+        }
         names[""] = Record("module", "", " ".join(flag for flag, held in flags.items() if held))
         return names
 

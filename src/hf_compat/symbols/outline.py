@@ -233,9 +233,7 @@ class _Reader:
         if hooked or self._listed_writes or adds_modules:
             words = {plain or suffix for plain, suffix in _WORD.findall(text)}
             found.mentions = sorted(words - set(found.names))
-        found.any_module = "__path__" in text and bool(
-            _ADDS_ANY_MODULE.search(text)
-        )
+        found.any_module = "__path__" in text and bool(_ADDS_ANY_MODULE.search(text))
         return found
 
     def _hooks(self) -> list[str]:
@@ -254,7 +252,11 @@ class _Reader:
             for node in ast.walk(outer or tree)
             if isinstance(node, Function) and node.name == "__getattr__"
         ]
-        if not outer or not hooks or re.search(r"hasattr\(| in \S*__dict__|dir\(", ast.unparse(hooks[0])):
+        if (
+            not outer
+            or not hooks
+            or re.search(r"hasattr\(| in \S*__dict__|dir\(", ast.unparse(hooks[0]))
+        ):
             return False
         last = hooks[0].body[-1]
         while isinstance(last, ast.If) and last.orelse:

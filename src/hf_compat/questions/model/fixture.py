@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from hf_compat.catalog.tables import OWN_MODEL, Catalog, Model
+from hf_compat.catalog.tables import OWN_MODEL, WITH_ENCODER, Catalog, Kind, Model
 from hf_compat.errors import UnprobeableError
 from hf_compat.questions.preflight import tokens
 from hf_compat.sources.checkpoint_files import Checkpoint, table
@@ -18,7 +18,7 @@ _INSTALLABLE = {
     "transformers_stream_generator": "transformers-stream-generator",
 }
 _ALWAYS_THERE = ("packaging", "regex", "requests", "tqdm", "typing_extensions", "yaml", "jinja2")
-_WIDTHS = ("hidden_size", "n_embd", "d_model", "embed_dim")
+_WIDTHS = ("hidden_size", "n_embd", "d_model", "embed_dim", "dim")
 _NOT_COVERED = ("Your weights, full sizes and generation settings: a shrunken copy ran.",)
 
 
@@ -39,12 +39,16 @@ def as_model(catalog: Catalog, checkpoint: Checkpoint, files: list[str], with_co
     }
     architectures = str(config.get("architectures") or "ForCausalLM")
     is_vision = "vision_config" in config
+    kinds = (e.kind for e in catalog.models.values() if e.model_type == config["model_type"])
+    kind: Kind = "vision" if is_vision else "text"
     if with_code and classes:
         if is_vision or "AutoModelForCausalLM" not in classes or "--" in str(classes):
             raise UnprobeableError("its own code is not a text-only causal model in this folder")
         fixture["code"] = {}
     elif is_vision:
         fixture |= _for_images(checkpoint)
+    elif with_encoder := next((each for each in kinds if each in WITH_ENCODER), None):
+        kind = with_encoder
     elif not ("CausalLM" in architectures or "LMHead" in architectures):
         raise UnprobeableError(
             f"the probes are for causal language models, and it is {architectures}"
@@ -52,7 +56,7 @@ def as_model(catalog: Catalog, checkpoint: Checkpoint, files: list[str], with_co
     return Model(
         summary=f"a shrunken copy of {checkpoint.source}",
         revision=OWN_MODEL.revision,
-        kind="vision" if is_vision else "text",
+        kind=kind,
         needs=tuple(sorted(set(_needs(catalog, checkpoint, with_code)))),
         not_covered=_NOT_COVERED,
         fixture=fixture,

@@ -9,10 +9,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hf_compat import locations
+from hf_compat.catalog.architectures import Architecture
 from hf_compat.catalog.checklist import checklist
-from hf_compat.catalog.tables import OWN_MODEL, OWN_PREFIX
+from hf_compat.catalog.tables import OWN_MODEL, OWN_PREFIX, of_architecture
 from hf_compat.errors import CompatError, UnprobeableError, UsageError
 from hf_compat.files import write_atomically
+from hf_compat.names import closest, look_up, squash
+from hf_compat.rules.model_types import first_release, model_types
 from hf_compat.snapshot.library import Library
 from hf_compat.sources.checkpoint_files import Checkpoint
 
@@ -43,18 +46,18 @@ def identify(
     library: Library, typed: str, variant: str | None, run: bool, trusted: bool, sealed: bool
 ) -> Subject:
     """A checkpoint that will be probed, or has been, is added to the library's catalog."""
-    if sealed:
-        return _family_only(library, typed, variant)
     is_path = "/" in typed or os.sep in typed
-    is_folder = os.path.isdir(os.path.expanduser(typed))
+    is_folder = not sealed and os.path.isdir(os.path.expanduser(typed))
     try:
         family = library.catalog.model_id(typed)
-    except UsageError:
+    except UsageError as error:
         if not (is_path or is_folder):
+            return _of_model_type(library, typed, variant, error)
+        if sealed:
             raise
         return _of_checkpoint(library, typed, variant, run, trusted)
-    if not is_path:
-        return Subject(family, variant, family)
+    if sealed or not is_path:
+        return _family_only(library, typed, variant)
     try:
         if is_folder or run or _marker(typed).exists():
             return _of_checkpoint(library, typed, variant, run, trusted)
@@ -69,7 +72,27 @@ def identify(
 def _family_only(library: Library, typed: str, variant: str | None) -> Subject:
     """Looks at no folder and asks no Hub."""
     family = library.catalog.model_id(typed)
-    return Subject(family, variant, family, (_borrowed(typed, family),) * ("/" in typed))
+    notes = [_borrowed(typed, family)] * ("/" in typed)
+    probed = library.catalog.models[family].model_type
+    if probed == f"{squash(typed)}_text":
+        notes.append(f"This is the answer for {probed}, the text decoder without the vision model.")
+    return Subject(family, variant, family, tuple(notes))
+
+
+def _of_model_type(library: Library, typed: str, variant: str | None, error: UsageError) -> Subject:
+    """A type that transformers ships and the matrix does not declare is treated as a user's own."""
+    models, types = library.catalog.models, {squash(each): each for each in model_types()}
+    if not (model_type := types.get(squash(typed))):
+        if (near := closest(typed, [*models, *types.values()])) and near not in models:
+            look_up("model", typed, {near: near}, "`compat list models` shows those with evidence.")
+        raise error
+    name = model_type.replace("_", "-")
+    own_id = OWN_PREFIX + name
+    library.add_model(own_id, of_architecture(model_type, "text", Architecture()))
+    notes = [] if own_id in library.models else [f"{name} has never been probed: add --run."]
+    if f"{name}-text" in models:
+        notes.append(f"For its text decoder alone, give --model {name}-text.")
+    return Subject(own_id, variant, name, tuple(notes), saved_by=first_release(model_type) or "")
 
 
 def _borrowed(typed: str, family: str) -> str:

@@ -27,8 +27,16 @@ from hf_compat.sources.scripts.values import (
 )
 
 _OPERATORS = {
-    ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
-    ast.In: "in", ast.NotIn: "in", ast.Is: "is", ast.IsNot: "is",
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.In: "in",
+    ast.NotIn: "in",
+    ast.Is: "is",
+    ast.IsNot: "is",
 }
 
 
