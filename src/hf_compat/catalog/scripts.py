@@ -13,8 +13,19 @@ from hf_compat.errors import DataError
 class Classes(Declared, frozen=True):
     parsers: frozenset[str]
     stores: frozenset[str]
-    strict_loaders: frozenset[str]
     entry_methods: tuple[str, ...]
+
+
+class Overrides(Declared, frozen=True):
+    adapted: frozenset[str]
+    side_paths: tuple[str, ...]
+
+
+class Loading(Declared, frozen=True):
+    method: str
+    defined_by: frozenset[str]
+    takers: tuple[str, ...]
+    config: str
 
 
 class VersionTest(Declared, frozen=True):
@@ -36,6 +47,7 @@ class Saved(Declared, frozen=True):
 
 class ConfigClass(Declared, frozen=True):
     extends: str = ""
+    signs: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
     companions: tuple[str, ...] = ()
     not_with: tuple[str, ...] = ()
@@ -49,6 +61,8 @@ class Conventions(Declared, frozen=True):
     usual_values: dict[str, str]
     usual_classes: dict[str, str]
     classes: Classes
+    overrides: Overrides
+    loading: Loading
     rewrites: dict[str, tuple[str, ...]]
     version_tests: dict[str, VersionTest]
     generation: Generation

@@ -4,6 +4,7 @@ import ast
 
 from hf_compat.sources.scripts import standard, tables
 from hf_compat.sources.scripts.attributes import library_bases
+from hf_compat.sources.scripts.conditions import as_guard
 from hf_compat.sources.scripts.functions import Functions
 from hf_compat.sources.scripts.terms import LIBRARY, TRUE, UNKNOWN, Term, term
 from hf_compat.sources.scripts.uses import Place
@@ -106,6 +107,8 @@ class Calls(Functions):
             self.record(term("keyword", callee, name), entry.place, entry.guard)
             if entry.guard is TRUE:
                 sure.append(name)
+                if type(entry.value) is Table or as_guard(entry.value) is TRUE:
+                    self.shared.switched_on.add(name)
         whole = given.all_positional and given.all_keywords and len(sure) == len(given.keywords)
         self.record(term("arguments", callee, len(given.positional), tuple(sure), whole), place)
         if not given.all_keywords:

@@ -43,6 +43,7 @@ class Shared:
     classes: list[Class] = field(default_factory=list)
     patched: set[str] = field(default_factory=set)  # names assigned on a library's things
     fed: set[Term] = field(default_factory=set)
+    switched_on: set[str] = field(default_factory=set)
     to_hook: list[Class] = field(default_factory=list)
 
 

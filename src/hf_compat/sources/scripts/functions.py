@@ -4,8 +4,8 @@ import ast
 
 from hf_compat.sources.scripts.attributes import library_bases
 from hf_compat.sources.scripts.expressions import Expressions
-from hf_compat.sources.scripts.terms import NONE, TRUE, UNKNOWN, Term, const, named, term
-from hf_compat.sources.scripts.uses import Parameters
+from hf_compat.sources.scripts.terms import NONE, TRUE, UNKNOWN, Term, both, const, named, term
+from hf_compat.sources.scripts.uses import Parameters, Place
 from hf_compat.sources.scripts.values import (
     Arguments,
     Class,
@@ -24,7 +24,7 @@ from hf_compat.sources.scripts.values import (
 DEEPEST = 24  # calls and imports within each other
 MOST_READINGS = 4  # of one function, with different arguments
 MOST_WITH_TABLES = 40  # where it is given keywords that it may pass on to a library
-_KEEP_ARGUMENTS = {"staticmethod", "classmethod", "property", "no_grad", "inference_mode"}
+_KEEP_ARGUMENTS = {"staticmethod", "classmethod", "override", "no_grad", "inference_mode"}
 
 
 class Functions(Expressions):
@@ -92,38 +92,39 @@ class Functions(Expressions):
 
     def read_hooks(self, own: Class) -> None:
         """The methods that Python or a library calls on an instance, unseen by the reader."""
-        hooks, seen = self.hooks_of(own), {"__init__"}
-        bases = [
-            (guard, each)
-            for guard, each in options(library_bases(own, "instance"))
-            if type(each) is Term and each is not UNKNOWN
-        ]
-        for kind in own.lineage():
-            for name, method in list(kind.members.items()):
-                if name not in seen and type(method) is Function:
-                    frame = type(self)(
-                        self.shared, kind.module, method.cell, kind.module.scope, hooks
-                    )
-                    frame._read_hook(own, name, method, bases)
-                seen.add(name)
+        self.trace = self.hooks_of(own)
+        members = {k: v for each in reversed(own.lineage()) for k, v in each.members.items()}
+        methods = {k: v for k, v in members.items() if type(v) is Function and k != "__init__"}
+        for name, method in list(methods.items()):
+            if name.startswith("__") or name in self.shared.conventions.classes.entry_methods:
+                del methods[name]
+                if not method.is_called:
+                    self.follow(method, unknown_arguments(), receiver_of(method, own))
+        for guard, base in options(library_bases(own, "instance")):
+            if type(base) is Term and base is not UNKNOWN:
+                self._read_overrides(own, methods, base, guard)
 
-    def _read_hook(
-        self, own: Class, name: str, method: Function, bases: list[tuple[Term, Term]]
+    def _read_overrides(
+        self, own: Class, methods: dict[str, Function], base: Term, guard: Term
     ) -> None:
-        receiver = receiver_of(method, own)
-        always = name.startswith("__") or name in self.shared.conventions.classes.entry_methods
-        if always and not method.is_called:
-            self.follow(method, unknown_arguments(), receiver)
-        for guard, base in () if always else bases:
-            hook = term("and", guard, term("hook", base, name))
-            trace = self.trace_of(method, unknown_arguments(), receiver)
-            self.trace.runs.append((trace, hook, self.caught))
-            if (
-                _KEEP_ARGUMENTS.issuperset(method.decorators)
-                and "property" not in method.decorators
-            ):
-                need = term("override", base, name, _parameters(method))
-                self.record(need, self.place(method.node), hook)
+        traces = {
+            name: self.trace_of(method, unknown_arguments(), receiver_of(method, own))
+            for name, method in methods.items()
+        }
+        replaced = frozenset(
+            name
+            for name, trace in traces.items()
+            if not any(e.need.op == "attr" and e.need.args[1] == name for e in trace.uses)
+        )
+        for name, method in methods.items():
+            hook = both(guard, term("hook", base, name))
+            self.trace.runs.append((traces[name], hook, self.caught))
+            if _KEEP_ARGUMENTS.issuperset(method.decorators):
+                node = method.node
+                place = Place(method.module.name, method.cell, node.lineno, node.col_offset)
+                self.record(
+                    term("override", base, name, _parameters(method, replaced)), place, hook
+                )
 
 
 def receiver_of(function: Function, own: Class | None) -> Value | None:
@@ -177,7 +178,7 @@ def _returned(returns: list[tuple[Term, Value]]) -> Value:
     return found
 
 
-def _parameters(method: Function) -> Parameters:
+def _parameters(method: Function, replaced: frozenset[str]) -> Parameters:
     spec = method.node.args
     ordered = [each.arg for each in (*spec.posonlyargs, *spec.args)]
     first = 0 if "staticmethod" in method.decorators else 1
@@ -190,4 +191,5 @@ def _parameters(method: Function) -> Parameters:
         required=tuple(required),
         more_positional=bool(spec.vararg),
         more_keywords=bool(spec.kwarg),
+        replaced=replaced,
     )

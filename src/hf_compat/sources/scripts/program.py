@@ -127,7 +127,7 @@ class Program:
         reading.uses = [
             use for use in _flattened(self._starts) if not _is_own(use.need, own, members, stored)
         ]
-        reading.fed = shared.fed
+        reading.fed, reading.switched_on = shared.fed, shared.switched_on
         return reading
 
     def _read_hooks(self) -> None:

@@ -34,6 +34,7 @@ def read_paths(paths: Sequence[str], libraries: Container[str], *, named: bool) 
                 raise UsageError(f"there is no file or folder {path!r}.")
             else:
                 _add(program, parsing.read_source(path))
+                program.reading.named.add(path)
         return program.finish()
 
 
@@ -41,6 +42,7 @@ def read_pasted(text: str, name: str, libraries: Container[str]) -> Reading:
     if len(text.encode(errors="replace")) > parsing.LARGEST_FILE:
         raise UsageError(f"{name} is larger than the limit of {parsing.LARGEST_FILE >> 20} MB.")
     program = Program(load_conventions(), libraries, only=())
+    program.reading.named.add(name)
     _add(program, parsing.as_source(with_plain_line_ends(text.removeprefix("\ufeff")), name))
     return program.finish()
 

@@ -23,6 +23,7 @@ class Parameters(NamedTuple):
     required: tuple[str, ...]
     more_positional: bool
     more_keywords: bool
+    replaced: frozenset[str]  # the class's methods that never call the base's
 
 
 class Use(NamedTuple):
@@ -49,7 +50,7 @@ class Section(NamedTuple):
 
     path: tuple[str, ...]  # the file's stem, then the keys that lead here
     keys: dict[str, Place]
-    texts: dict[str, str]  # the values that are strings
+    texts: dict[str, str]  # the values that are neither lists nor mappings
 
 
 class Reading(Struct):
@@ -57,5 +58,7 @@ class Reading(Struct):
     sections: list[Section] = []
     sources: dict[str, Source] = {}
     fed: set[Term] = set()  # library classes that take their arguments from outside the code
+    switched_on: set[str] = set()  # keywords given a true constant or a dict
     own_fields: set[str] = set()  # of the user's dataclasses
+    named: set[str] = set()  # the configs that the user named, unlike those in a folder
     notes: list[str] = []

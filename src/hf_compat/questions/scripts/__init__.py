@@ -1,0 +1,1 @@
+"""Which lines of a user's code a stack cannot satisfy."""

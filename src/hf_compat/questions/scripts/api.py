@@ -1,0 +1,110 @@
+"""Reads a user's code once, and then answers for any number of stacks."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from os import PathLike, fspath
+
+from hf_compat.questions.scripts import topics
+from hf_compat.questions.scripts.configs import config_uses
+from hf_compat.questions.scripts.edits import Edit, Editor
+from hf_compat.questions.scripts.findings import CodeFinding, Finder
+from hf_compat.questions.scripts.stacks import Stack, Stacks
+from hf_compat.rules.rule import Rule
+from hf_compat.sources.checkpoint_files import Checkpoint
+from hf_compat.sources.scripts import reader
+from hf_compat.sources.scripts.parsing import is_config
+from hf_compat.sources.scripts.terms import TRUE, dotted_name, top_module
+from hf_compat.sources.scripts.uses import Reading, Use
+from hf_compat.symbols.index import Index
+
+__all__ = [
+    "Code",
+    "CodeFinding",
+    "Edit",
+    "read_model_code",
+    "read_project",
+    "read_script_text",
+    "read_scripts",
+]
+
+
+class Code:
+    def __init__(self, reading: Reading, index: Index, generating: bool = False) -> None:
+        self._reading, self._stacks = reading, Stacks(index, generating)
+        self._findings: dict[Stack, list[CodeFinding]] = {}
+
+    @property
+    def files(self) -> list[str]:
+        """The Python files and notebooks that were read, and the configs that feed a class."""
+        feeding = {use.place.file for use in self._uses} | self._reading.named
+        return [e for e in self._reading.sources if e in feeding or not is_config(e)]
+
+    @property
+    def notes(self) -> list[str]:
+        """About what was skipped."""
+        feeding = {use.place.file for use in self._uses}
+        idle = sorted(filter(is_config, self._reading.named - feeding))
+        advice = "does not evidently feed an arguments class, so its keys were not checked."
+        return [*self._reading.notes, *(f"{each} {advice}" for each in idle)]
+
+    @cached_property
+    def packages(self) -> tuple[str, ...]:
+        """The tracked and neighbouring packages that it cannot run without."""
+        needed = (e.need for e in self._uses if e.guard is TRUE and not e.caught)
+        found = (self._stacks.index.package_of(top_module(each)) for each in needed)
+        return tuple(dict.fromkeys(filter(None, found)))
+
+    @cached_property
+    def tasks(self) -> tuple[str, ...]:
+        return topics.tasks(self._reading, self._names)
+
+    def touches(self, rule: Rule) -> bool:
+        """Whether a hazard concerns this code."""
+        return topics.touches(self._reading, self._names, rule)
+
+    def findings(self, versions: Mapping[str, str]) -> list[CodeFinding]:
+        """In the order of files and lines. Nothing is claimed of a package that is not listed."""
+        stack = self._stacks.at(versions)
+        if stack not in self._findings:
+            self._findings[stack] = self._finder.findings(stack)
+        return list(self._findings[stack])
+
+    @cached_property
+    def _uses(self) -> list[Use]:
+        return [*self._reading.uses, *config_uses(self._reading, self._stacks.names)]
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {dotted_name(need) for need in {each.need for each in self._uses}}
+
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self._uses, Editor(self._reading.sources), self._stacks)
+
+
+def read_scripts(paths: Sequence[str | PathLike[str]]) -> Code:
+    """Files, notebooks, configs and folders. A named file that cannot be read is a UsageError."""
+    index = Index()
+    return Code(reader.read_paths([fspath(e) for e in paths], index.roots, named=True), index)
+
+
+def read_project(root: str | PathLike[str]) -> Code:
+    """All but what git ignores and virtual environments. What cannot be read gets a note."""
+    index = Index()
+    return Code(reader.read_paths([fspath(root)], index.roots, named=False), index)
+
+
+def read_script_text(text: str, name: str = "script.py") -> Code:
+    """No file is opened. The name's suffix says whether it is a notebook or a config."""
+    index = Index()
+    return Code(reader.read_pasted(text, name, index.roots), index)
+
+
+def read_model_code(model: str | Checkpoint, *, generating: bool = True) -> Code:
+    """A folder's or a Hub id's own code. Unless `generating`, what only that runs is uncertain."""
+    if isinstance(model, str):
+        from hf_compat.sources.checkpoints import open_checkpoint
+
+        model = open_checkpoint(model)
+    index = Index()
+    return Code(reader.read_checkpoint(model, index.roots), index, generating)

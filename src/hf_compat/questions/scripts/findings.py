@@ -1,0 +1,125 @@
+"""The uses that a stack fails, each as a rule with its place and its edits."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from msgspec import Struct
+
+from hf_compat.catalog.scripts import load_conventions
+from hf_compat.questions.scripts import replacements, wording
+from hf_compat.questions.scripts.edits import Change, Edit, Editor
+from hf_compat.questions.scripts.needs import Failure
+from hf_compat.questions.scripts.ranges import EVERY_RELEASE, Ranges, Span
+from hf_compat.questions.scripts.stacks import Stack, Stacks
+from hf_compat.rules.rule import Rule
+from hf_compat.sources.scripts.terms import Term, term, top_module
+from hf_compat.sources.scripts.uses import Place, Use
+
+
+class CodeFinding(Struct, frozen=True):
+    rule: Rule
+    file: str
+    line: int
+    cell: int | None  # in a notebook, counting every cell from 1
+    certain: bool  # False where the line may not execute
+    edits: tuple[Edit, ...] = ()
+
+
+class Finder:
+    def __init__(self, uses: Sequence[Use], editor: Editor, stacks: Stacks) -> None:
+        self._editor, self._ranges = editor, Ranges(stacks)
+        self._by_need: dict[Term, list[Use]] = defaultdict(list)
+        for use in dict.fromkeys(uses):
+            self._by_need[use.need].append(use)
+        self._distinct = [each[0] for each in self._by_need.values()]
+        imported = {top_module(each) for each in self._by_need}
+        rewrites = load_conventions().rewrites
+        self._rewritten = {name for each in imported for name in rewrites.get(each, ())}
+        self._new_name = cache(self._find_new_name)
+
+    def findings(self, stack: Stack) -> list[CodeFinding]:
+        found: dict[tuple[Place, str], tuple[Rule, bool, list[Change]]] = {}
+        rule_of = cache(self._rule)
+        for use, failure in self._failures(stack):
+            anywhere = use._replace(place=Place("", 0, 0))
+            if judged := rule_of(anywhere, failure, stack):
+                rule, certain, span = judged
+                key = (use.place._replace(column=0), rule.id)
+                if key not in found or certain > found[key][1]:
+                    found[key] = rule, certain, self._changes(use, span, stack)
+        edits = self._editor.edits(e for _, _, changes in found.values() for e in changes)
+        return [
+            CodeFinding(
+                rule,
+                place.file,
+                place.line,
+                place.cell or None,
+                certain,
+                tuple(dict.fromkeys(edits[each] for each in changes)),
+            )
+            for (place, _), (rule, certain, changes) in sorted(found.items())
+        ]
+
+    def _failures(self, stack: Stack) -> Iterator[tuple[Use, Failure]]:
+        for need, uses in self._by_need.items():
+            if isinstance(stack.outcome(need), Failure):
+                yield from ((use, failure) for use in uses if (failure := stack.failure(use)))
+
+    def _rule(self, use: Use, failure: Failure, stack: Stack) -> tuple[Rule, bool, Span] | None:
+        need, spans = use.need, self._ranges.spans(use, stack)
+        ever_met = any(each.meeting for each in spans)
+        if not spans or (failure.if_ever_met and not ever_met):
+            return None
+        blamed = [each for each in spans if each.failing not in (EVERY_RELEASE, "")] or spans[:1]
+        blamed.sort(key=lambda each: not each.meeting)
+        if any(each.package not in stack.versions for each in blamed):
+            return None  # it is up to a package whose version is not known
+        span = blamed[0]
+        name = self._new_name(need, span, stack)
+        rule = Rule(
+            id=wording.rule_id(need),
+            kind="breakage",
+            summary=wording.summary(need, span, stack.versions[span.package], name),
+            error=f"{failure.exception}: {failure.message}",
+            packages=tuple(each.package for each in blamed),
+            ranges={each.package: each.failing for each in blamed},
+            checks=(),
+            releases_run={},
+            stacks=(),
+            basis="source",
+        )
+        # A module may gain an attribute at run time, and a patched class any signature.
+        is_patched = need.op not in ("import", "from") and top_module(need) in self._rewritten
+        return rule, failure.is_sure and (ever_met or need.op != "attr") and not is_patched, span
+
+    def _find_new_name(self, need: Term, span: Span, stack: Stack) -> str:
+        return replacements.new_name(need, span, stack, self._distinct)
+
+    def _changes(self, use: Use, span: Span, stack: Stack) -> list[Change]:
+        need, editor = use.need, self._editor
+        if need.op == "override":
+            return editor.add_parameters(use.place, replacements.new_parameters(need, stack))
+        name = self._new_name(need, span, stack)
+        if need.op == "import" or (need.op == "from" and name):
+            homeless = []
+
+            def home(module: str, name: str) -> str | None:
+                wanted = term("from", module, name)
+                if need.op == "from" and not isinstance(stack.outcome(wanted), Failure):
+                    return None
+                own_span = self._ranges.spans(use._replace(need=wanted), stack)[0]
+                if not (dotted := self._new_name(wanted, own_span, stack)):
+                    homeless.append(name)
+                return dotted
+
+            changes = editor.move_imports(use.place, home)
+            return [] if homeless and need.op == "import" else changes
+        if not name or (need.op == "keyword" and self._is_given_too(use, name)):
+            return []
+        return editor.rename(use.place, need.args[1], name)
+
+    def _is_given_too(self, use: Use, name: str) -> bool:
+        """Renaming would then repeat a keyword."""
+        others = self._by_need.get(term("keyword", use.need.args[0], name), ())
+        return any(e.place[:2] == use.place[:2] and e.guard == use.guard for e in others)

@@ -1,0 +1,77 @@
+"""A set of versions, ready to be asked about a user's code."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+
+from packaging.utils import canonicalize_name
+
+from hf_compat.questions.scripts.guards import decide, is_cut_off
+from hf_compat.questions.scripts.needs import Failure, Needs, Outcome
+from hf_compat.sources.scripts.terms import Term, top_module
+from hf_compat.sources.scripts.uses import Use
+from hf_compat.symbols.index import Index
+from hf_compat.symbols.view import Symbol
+from hf_compat.versions import PYTHON
+
+
+class Stacks:
+    """Makes each stack once, since ranges are found by asking the same ones again and again."""
+
+    def __init__(self, index: Index, generating: bool) -> None:
+        self.index, self.generating = index, generating
+        self._made: dict[frozenset[tuple[str, str]], Stack] = {}
+        self.names: Callable[[str], frozenset[str]] = cache(lambda e: frozenset(index.names(e)))
+
+    def at(self, versions: Mapping[str, str]) -> "Stack":
+        packages = self.index.manifest.packages
+        key = frozenset(e for e in versions.items() if e[0] in packages or e[0] == PYTHON)
+        if key not in self._made:
+            self._made[key] = Stack(self, dict(key))
+        return self._made[key]
+
+    def names_of(self, cls: Symbol) -> frozenset[str]:
+        """By its public name if it has one, since classes move between modules."""
+        public = f"{cls.module.partition('.')[0]}.{cls.qualname}"
+        return self.names(public) or self.names(cls.name)
+
+
+class Stack:
+    def __init__(self, stacks: Stacks, versions: dict[str, str]) -> None:
+        self.stacks, self.versions, self.generating = stacks, versions, stacks.generating
+        self._needs: dict[str, Needs] = {}
+
+    def package_of(self, module: str) -> str:
+        return self.stacks.index.package_of(module) or canonicalize_name(module)
+
+    def version_of(self, module: str) -> str | None:
+        return self.versions.get(self.package_of(module))
+
+    def needs_for(self, thing: Term) -> Needs:
+        """Where a base class's package is not listed, its release of the same day stands in."""
+        module = top_module(thing)
+        if module not in self._needs:
+            index, package, known = self.stacks.index, self.package_of(module), {}
+            if package in self.versions and package in index.manifest.packages:
+                known = {**index.beside(package, self.versions[package]), **self.versions}
+            self._needs[module] = Needs(index.at(known), self.stacks.names_of)
+        return self._needs[module]
+
+    def outcome(self, need: Term) -> Outcome:
+        return self.needs_for(need).outcome(need)
+
+    def failure(self, use: Use) -> Failure | None:
+        """Sure only if the line surely executes."""
+        outcome = self.outcome(use.need)
+        if not isinstance(outcome, Failure) or outcome.exception in use.caught:
+            return None
+        executes = decide(use.guard, self)
+        return (
+            None if executes is False else outcome if executes else outcome._replace(is_sure=False)
+        )
+
+    def stops_at(self, use: Use) -> bool:
+        """Whether the use fails, or something that it depends on is not there at all."""
+        if self.outcome(use.need) is not None:
+            return self.failure(use) is not None
+        is_absent = not use.caught and is_cut_off(use.need, self.needs_for(use.need))
+        return is_absent and decide(use.guard, self) is not False
