@@ -1,11 +1,12 @@
 from argparse import ArgumentParser
 
-from benchmarks import accuracy, answering, coverage, reading, serving, sweeping
+from benchmarks import accuracy, answering, coverage, diagnosing, reading, serving, sweeping
 
 PARTS = {
     "coverage": coverage.measure,
     "accuracy": accuracy.measure,
     "answering": answering.measure,
+    "diagnosing": diagnosing.measure,
     "reading": reading.measure,
     "serving": serving.measure,
     "sweeping": sweeping.measure,

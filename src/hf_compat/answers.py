@@ -155,6 +155,9 @@ class Match(Struct, frozen=True, kw_only=True):
     sign: str = ""  # how to tell it from another cause of the same error
     stacks: tuple[str, ...] = ()
     upstream: str = ""
+    basis: Basis = "observed"
+    location: Place | None = None  # in the user's own code
+    replacement: str | None = None
 
 
 class Diagnosis(Struct, frozen=True):

@@ -54,14 +54,16 @@ def _render(answer: Diagnosis) -> str:
 def _match(match: Match, has_a_rival: bool) -> list[str]:
     implies = (", ".join(f"{name} {held}" for name, held in e.items()) for e in match.implies)
     seen = f"Seen on {len(match.stacks)} of the stacks run: compat explain {match.id}"
+    read = f"Read from each release's source: compat symbol {match.id}"
+    evidence = [seen] * bool(match.stacks) or [read] * (match.basis == "source")
     pins = match.pins
     return [
         f"{match.id}: the fault is in {_REMEDIES[match.remedy]}",
         *section("Error", [f"line {match.line}: {short(match.error)}"]),
         *section("Cause", [match.summary]),
         *section("You have it if", [match.sign] * has_a_rival),
-        *section("Seen with", ["; or ".join(implies)]),
+        *section("Seen with" if match.stacks else "Strikes with", ["; or ".join(implies)]),
         *section("Fix", [match.fix]),
         *section("", [f"{pins.install}  # {pins.verdict}"] if pins else [], wrap=False),
-        *section("Evidence", [*([seen] if match.stacks else []), match.upstream]),
+        *section("Evidence", [*evidence, match.upstream]),
     ]

@@ -1,9 +1,7 @@
 """`diagnose`: from a traceback to its cause and remedy."""
 
 import os
-from collections.abc import Iterable
-
-from msgspec.structs import replace
+from collections.abc import Callable, Iterable
 
 from hf_compat.answers import Diagnosis, Fix
 from hf_compat.catalog.tables import Catalog
@@ -34,9 +32,12 @@ def diagnose(
 ) -> Diagnosis:
     """Give the log's text, or a `file` to stream it from."""
     # Imported late, so that their patterns are not compiled for every other command.
+    from hf_compat.questions.diagnose.from_index import IndexReader
+    from hf_compat.questions.diagnose.joining import joined
     from hf_compat.questions.diagnose.matching import Matcher
-    from hf_compat.questions.diagnose.remedies import diagnosis
+    from hf_compat.questions.diagnose.remedies import matches_of, why_no_match
     from hf_compat.sources.logs import LogReader
+    from hf_compat.symbols.index import Index
 
     if log and file is not None:
         raise UsageError("give either the log's text or its file, not both.")
@@ -46,20 +47,27 @@ def diagnose(
     reader = LogReader(matcher.may_match, matcher.cues, _spellings(library.catalog))
     raised = reader.of_text(log) if file is None else reader.of_file(os.fspath(file))
     candidates = matcher.candidates(raised)
-    remarks = list(matcher.notes.values())
-    if reader.versions and not setup and candidates:
+    notes = list(matcher.notes.values())
+    if reader.versions and not setup and (candidates or matcher.symbols):
         unknown = frozenset(library.catalog.packages.keys() - reader.versions.keys())
         setup = Environment("the log", starting_target(python, None), reader.versions, unknown)
-        remarks.append(f"The log says that you have {in_words(reader.versions)}.")
-    answer = diagnosis(
-        library.catalog,
-        candidates,
-        matcher.too_common,
-        remarks,
-        setup,
-        lambda breakage: _fix(library, setup, breakage) if setup else None,
-    )
-    return replace(answer, staleness=staleness(library))
+        notes.append(f"The log says that you have {in_words(reader.versions)}.")
+
+    def fix(rule: Rule) -> Fix | None:
+        return _fix(library, setup, rule) if setup and rule.checks else None
+
+    matches, ruled_out = matches_of(library.catalog, candidates, setup, fix)
+    index = IndexReader(Index(), setup.versions if setup else {}, _yanked(library))
+    readings = [e for error, where in matcher.symbols.items() for e in index.read(error, where)]
+    matches = joined(matches, readings, fix)
+    ruled_out += tuple(index.ruled_out)
+    if not matches:
+        notes += (*dict.fromkeys(index.hints), *why_no_match(ruled_out, matcher.too_common))
+    return Diagnosis(tuple(matches), ruled_out, tuple(notes), staleness(library))
+
+
+def _yanked(library: Library) -> Callable[[str], set[str]]:
+    return lambda package: {e.version for e in library.releases.get(package, ()) if e.yanked}
 
 
 def _spellings(catalog: Catalog) -> dict[str, str]:

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hf_compat.catalog.tables import Catalog
+from hf_compat.questions.diagnose import symbol_errors
 from hf_compat.rules.signatures import Signature, words_of
 from hf_compat.snapshot.causes import Cause
 from hf_compat.tracebacks import Frame, Raised, frames_in, readings
+
+_MOST_SYMBOLS = 20
 
 
 class Candidate(NamedTuple):
@@ -33,10 +36,14 @@ class Matcher:
         self._patterns = {name: re.compile(e.pattern) for name, e in catalog.messages.items()}
         self.too_common: dict[str, str] = {}  # causes that fit an error which has no traceback
         self.notes: dict[str, str] = {}  # on errors that no version causes
-        self.cues = list(dict.fromkeys(e.cue for e in catalog.messages.values() if e.cue))
+        self.symbols: dict[symbol_errors.SymbolError, Raised] = {}  # to be looked up in the index
+        self.cues = [*symbol_errors.CUES, *{e.cue for e in catalog.messages.values() if e.cue}]
 
     def may_match(self, kind: str, message: str) -> bool:
-        return any(any(self._worded(kind, e)) or any(self._patterned(e)) for e in readings(message))
+        return any(
+            symbol_errors.parse(each) or any(self._worded(kind, each)) or any(self._patterned(each))
+            for each in readings(message)
+        )
 
     def candidates(self, exceptions: Iterable[Raised]) -> list[Candidate]:
         """Each cause once, at the first place where it fits best. A root precedes its wrappers."""
@@ -55,6 +62,8 @@ class Matcher:
         return [each for each in found if each.strength[0] == strongest or not each.cause]
 
     def _as_spelt(self, raised: Raised, frames: Sequence[Frame]) -> list[Candidate]:
+        if error := symbol_errors.parse(raised.message):
+            self._keep(error, raised)
         found = []
         for cause, signature, fit in self._worded(raised.kind, raised.message):
             if signature.borne_out(raised, frames):
@@ -74,6 +83,13 @@ class Matcher:
                 found.append(Candidate(name, None, raised, strength, details))
             found += (Candidate(e.id, e, raised, (2, 0), {}) for e in self._like(message.like))
         return found
+
+    def _keep(self, error: symbol_errors.SymbolError, raised: Raised) -> None:
+        """At its first place with a type. Of very many, the last are those that ended the job."""
+        if error not in self.symbols or (raised.kind and not self.symbols[error].kind):
+            self.symbols[error] = raised
+        if len(self.symbols) > _MOST_SYMBOLS:
+            del self.symbols[next(iter(self.symbols))]
 
     def _worded(self, kind: str, message: str) -> Iterator[tuple[Cause, Signature, int]]:
         typed = words_of(message)

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from hf_compat.answers import Diagnosis, Fix, Match
+from hf_compat.answers import Fix, Match
 from hf_compat.catalog.tables import Catalog
 from hf_compat.environment import Environment
+from hf_compat.questions.diagnose.joining import changes_in_words
 from hf_compat.questions.diagnose.matching import Candidate
 from hf_compat.rules.rule import ANY_MODEL, Rule
 from hf_compat.snapshot.causes import Cause
@@ -19,14 +20,13 @@ from hf_compat.versions import ABSENT
 _RULED_OUT, _POSSIBLE, _FITS = range(3)
 
 
-def diagnosis(
+def matches_of(
     catalog: Catalog,
     candidates: Sequence[Candidate],
-    too_common: dict[str, str],
-    remarks: Sequence[str],
     setup: Environment | None,
     fix_for: Callable[[Rule], Fix | None],
-) -> Diagnosis:
+) -> tuple[list[Match], tuple[str, ...]]:
+    """And the ids of those that the versions rule out."""
     fits = {each.id: _fit(each.cause, setup) for each in candidates}
     settled = {each.raised.line for each in candidates if fits[each.id] == _FITS}
     kept = [
@@ -59,8 +59,7 @@ def diagnosis(
             matches[key] = replace(match, pins=pins, fix=_pinned_fix(catalog, each.cause, pins))
         else:
             matches[key] = match
-    notes = tuple(remarks if matches else _no_match(ruled_out, too_common, remarks))
-    return Diagnosis(tuple(matches.values()), ruled_out, notes)
+    return list(matches.values()), ruled_out
 
 
 def _counts_fit(catalog: Catalog, candidate: Candidate) -> int:
@@ -118,6 +117,7 @@ def _match(catalog: Catalog, candidate: Candidate) -> Match:
             match,
             packages=(*named, *message.packages),
             upstream=message.source,
+            basis="declared",
             summary=message.summary.format(**details),
             fix=message.fix.format(**details),
         )
@@ -160,7 +160,7 @@ def _match(catalog: Catalog, candidate: Candidate) -> Match:
 def _pinned_fix(catalog: Catalog, cause: Cause, pins: Fix) -> str:
     assert cause.breakage
     hazard = catalog.probes[cause.breakage.checks[0].probe].hazard
-    moves = ", ".join(f"{name} from {e.old} to {e.new}" for name, e in pins.changes.items())
+    moves = changes_in_words(pins)
     return f"{hazard} Or move {moves}." if hazard else f"Move {moves}."
 
 
@@ -168,10 +168,7 @@ def _in_words(ranges: dict[str, str]) -> str:
     return " and ".join(f"no {e}" if held == ABSENT else e + held for e, held in ranges.items())
 
 
-def _no_match(
-    ruled_out: Sequence[str], too_common: dict[str, str], remarks: Sequence[str]
-) -> Iterator[str]:
-    yield from remarks
+def why_no_match(ruled_out: Sequence[str], too_common: dict[str, str]) -> Iterator[str]:
     if ruled_out:
         yield (
             f"The error is that of {', '.join(ruled_out)}, which your versions rule out. "
