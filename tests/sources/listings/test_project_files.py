@@ -204,3 +204,15 @@ def test_python_version_is_the_default_for_files_below_it(tmp_path, content, pyt
     path = tmp_path / "deps" / "r.txt"
     assert read("trl", path).target.python == python
     assert read("trl", path, python="3.11").target.python == "3.11"
+
+
+def test_a_dockerfiles_paths_are_the_builds_or_a_clones(tmp_path):
+    (tmp_path / "r.txt").write_text("torch>=2.4\n")
+    (tmp_path / "setup.py").write_text("setup(install_requires=['trl==0.12.1'])")
+    text = """FROM x
+RUN git clone https://example.com/peft.git && cd peft && pip install -r gone.txt -e .
+RUN pip install -r r.txt .
+"""
+    listing = read(text, tmp_path / "docker" / "Dockerfile")
+    assert asked(listing) == {**TRAIN, "peft": "@", "": "@"}
+    assert "exists only once it is run" in listing.notes[0]

@@ -14,7 +14,7 @@ MOST_UNREAD = 10_000
 _FIRST_WORD = r"\W*([\w.-]+)(?![\w./\\-]|`?(?: [\w()-]+){1,4} ?(?::|\.\.)| env$)"
 _WITH_VERSION = (
     r"(?<![\w./-])([A-Za-z][\w-]*?)(?:\[[\w,-]*\])?`?"
-    r"(?: ?[<>=!~]{1,3} ?[\d$]|(?: version)?(?: is|:)?[ -]v?\d+\.\d)"
+    r"(?:(?: ?== ?|(?: version)?(?: is|:)?[ -]v?)(\d+(?:\.\d+)+)| ?[<>=!~]{1,3} ?[\d$])"
 )
 
 
@@ -46,7 +46,7 @@ class Collector:
             more = f", and {len(odd) - 1} more" * (len(odd) > 1)
             place, line, _ = odd[0]
             self.notes.append(
-                f"Passed over, as it is about no tracked package: {shown(line)!r} ({place}){more}."
+                f"A line that is no requirement was passed over: {shown(line)!r} ({place}){more}."
             )
         notes, entries = tuple(dict.fromkeys(self.notes)), tuple(self.entries)
         return Listing(label(name), kind, self.target, entries, notes, frozenset(self.absent))
@@ -55,15 +55,20 @@ class Collector:
         """The one rule for noise: a line may go unread unless a wanted version goes with it.
 
         That is so if the line begins with a wanted package, or gives a version for one that no
-        other line does.
+        other line does. A tool's message may name any version of a package that is listed.
         """
-        told = {each.name for each in self.entries if each.versions} | self.absent
+        told = {each.name: each.pin for each in self.entries if each.versions or each.from_source}
         for place, line, reason in self._unread:
             first = re.match(_FIRST_WORD, line) if reason else None
-            named = {usual_name(each) for each in re.findall(_WITH_VERSION, line)} - told
+            named = {
+                package
+                for spelt, version in re.findall(_WITH_VERSION, line)
+                if (package := usual_name(spelt)) not in told
+                or (reason and not told[package].startswith(version))
+            }
             if first and usual_name(first[1]) in self.wanted:
                 raise unreadable(place, line, reason)
             if lost := sorted(each for each in named if each in self.wanted):
-                advice = f"put {lost[0]}'s version on a line of its own, as {lost[0]}==X.Y.Z"
+                advice = f"give {lost[0]}'s version once, on a line of its own, as {lost[0]}==X.Y.Z"
                 raise unreadable(place, line, advice)
         return [each for each in self._unread if each[2]]

@@ -39,6 +39,8 @@ class Shell:
         self.into, self.name = into, name
         self.installs = 0
         self.copies: dict[str, str] = {}  # a Dockerfile's files, by their names in the image
+        self.clones: set[str] = set()
+        self.folder = ""  # the name of the one that it has changed to
 
     def read(self, line: str, place: Place) -> bool:
         """Whether the line installs anything, or sets a variable."""
@@ -49,11 +51,18 @@ class Shell:
             if all(re.fullmatch(r"export|[A-Z_][A-Z\d_]*=(?!=).*", each) for each in words):
                 self.assign(words)
                 understood = True
+            elif words[0].lstrip("%!") == "cd":
+                self.change_folder(words[-1])
+            elif words[:2] == ["git", "clone"]:
+                self.clones.update(_last_part(each).removesuffix(".git") for each in words[2:])
             understood |= self.run(words, place)
         return understood
 
     def listing(self) -> Listing:
         return self.into.listing(self.name, "requirements")
+
+    def change_folder(self, path: str) -> None:
+        self.folder = _last_part(self.expanded(path))
 
     def assign(self, words: list[str]) -> None:
         for variable, is_set, value in (each.partition("=") for each in words):
@@ -67,7 +76,7 @@ class Shell:
         return re.sub(r"\$\{(\w+)(?::?-([^{}]*))?\}|\$(\w+)", value, word)[:LONGEST_COMMAND]
 
     def run(self, words: list[str], place: Place) -> bool:
-        names = [re.split(r"[/\\]", each)[-1].removesuffix(".exe") for each in words]
+        names = [_last_part(each).removesuffix(".exe") for each in words]
         verb = next((index for index, each in enumerate(words) if each in _VERBS), 0)
         at = max((i for i in range(verb) if _INSTALLER.fullmatch(names[i])), default=None)
         if at is None:
@@ -106,8 +115,7 @@ class Shell:
             elif by_conda:
                 conda.read_specs(into, [] if flag else [(place.line, value)], self.name)
             elif flag in requirements.INCLUDES:
-                line = f"{flag} {self._local(value)}"
-                requirements.read_option(into, line, place, self.name)
+                self._include(flag, value, place)
             elif flag in ("-e", "--editable"):
                 self._add(requirements.as_location(value), place)
             elif flag in ("-p", "--python", "--python-version"):
@@ -120,19 +128,25 @@ class Shell:
         return upgrades
 
     def _add(self, word: str, place: Place) -> None:
+        if self.folder in self.clones and re.fullmatch(r"\./?(\[.*)?", word):
+            word = f"./{self.folder}{word.lstrip('./')}"
         try:
             requirements.add(self.into, requirements.parse(self.into, word, place), self.name)
         except ValueError as error:
             self.into.pass_over(place, word, error)
 
-    def _local(self, path: str) -> str:
-        """A file inside an image or on another machine is looked for beside this one."""
-        base = os.path.basename(path)
-        if self.into.may_include and "://" not in path:
-            for each in (self.copies.get(base, path), path, base, os.path.abspath(path)):
-                if os.path.isfile(Path(self.name).parent / each):
-                    return each
-        return path
+    def _include(self, flag: str, path: str, place: Place) -> None:
+        """A file inside an image or on another machine is looked for near this one."""
+        if self.folder in self.clones or re.search(r"[${]", path):
+            self.into.notes.append(f"{place} installs from a file that exists only once it is run.")
+            self.into.entries.append(Entry("", place, from_source=True))
+            return
+        base, folders = _last_part(path), requirements.nearby_folders(self.name)
+        spellings = (self.copies.get(base, path), path, base) * ("://" not in path)
+        nearby = (folder / each for each in spellings for folder in folders)
+        if self.into.may_include and (found := next(filter(os.path.isfile, nearby), None)):
+            path = os.path.relpath(found, Path(self.name).parent)
+        requirements.read_option(self.into, f"{flag} {path}", place, self.name)
 
     def _replace_earlier(self, start: int, upgrades: bool) -> None:
         """An installer keeps what is there if it fits, unless it is told to upgrade."""
@@ -151,6 +165,10 @@ class Shell:
             )
 
         self.into.entries[:] = [*filter(stays, earlier), *new]
+
+
+def _last_part(path: str) -> str:
+    return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
 def _simple_commands(line: str) -> Iterator[list[str]]:

@@ -28,6 +28,8 @@ def read(into: Collector, text: str, name: str) -> Listing:
             with suppress(ValueError):
                 words = shlex.split(rest)
                 shell.assign(words if "=" in rest else ["=".join(words[:2])])
+        elif word == "WORKDIR":
+            shell.change_folder(rest)
         elif word in ("COPY", "ADD"):
             *sources, goal = [each for each in rest.split() if not each.startswith("--")] or [""]
             for each in sources:
@@ -35,9 +37,11 @@ def read(into: Collector, text: str, name: str) -> Listing:
         elif word == "RUN" and (words := _exec_form(rest)):
             if not shell.run(words, place):
                 shell.read(words[-1], place)  # as after `sh -c`
-        # A line of a here-document has no instruction before it.
-        elif not shell.read(rest if word == "RUN" else line, place) and "pip" in line:
-            into.pass_over(place, line)
+        else:  # a line of a here-document has no instruction before it
+            folder = shell.folder
+            if not shell.read(rest if word == "RUN" else line, place) and "pip" in line:
+                into.pass_over(place, line)
+            shell.folder = folder if word == "RUN" else shell.folder  # a `cd` ends with its RUN
     machine = into.target.platform.partition("-")[2]
     into.target = into.target.stating(platform=platform_named(f"linux-{machine}"))
     return shell.listing()

@@ -20,6 +20,7 @@ _CLAUSE = r"(?:[<>=!]=|[<>])\d+(?:\.\d+)*"
 _PLAIN = re.compile(
     rf"({NAME})(?:\[([a-z\d,-]+)\])? ?(=={VERSION}|{_CLAUSE}(?:,{_CLAUSE})*|)(?: ?; ?(.+))?", re.A
 )
+_SEPARATORS = re.compile(r"[-_.]+")
 _LOCATION = re.compile(r"[\w+]+://|git\+|file:|[.~/\\]|[A-Za-z]:[/\\]|[^@;\s]*([/\\]|\.whl$|\.gz$)")
 # What conda, reports and repositories call a package.
 _OTHER_NAMES = {
@@ -48,7 +49,7 @@ def shown(text: object) -> str:
 
 
 def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return _SEPARATORS.sub("-", name).lower()
 
 
 def usual_name(name: str) -> str:

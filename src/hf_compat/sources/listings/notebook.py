@@ -40,7 +40,9 @@ def read(into: Collector, document: dict[str, Any], text: str, name: str) -> Lis
         source = "".join(cell.source) if cell.cell_type == "code" else ""
         in_shell = re.match(r"\s*%%(bash|sh|shell|script)\b", source)
         for _, line in logical_lines(source):
-            if (in_shell or re.match(r"[!%]|pip ", line)) and re.search(r"install| add ", line):
+            if (in_shell or re.match(r"[!%]|pip ", line)) and re.search(
+                r"install|\b(add|cd|clone) ", line
+            ):
                 # The place is a line of the file itself, which is what an annotation needs.
                 start = json.dumps(line.partition("  ")[0], ensure_ascii=False)[1:-1]
                 found = max(text.find(start, at), at)

@@ -5,6 +5,7 @@ collector decides about the lines that are none of these.
 """
 
 import re
+import unicodedata
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,7 @@ from hf_compat.sources.text import label
 if TYPE_CHECKING:
     from hf_compat.sources.listings.commands import Shell
 
+_PLAIN_PIN = re.compile(r"([a-z0-9]+(?:-[a-z0-9]+)*)(==\d+(?:\.\d+)*)(?: +--hash=.*)?", re.A)
 # These stay strings, since a file of plain pins needs none of them compiled.
 _STATED_PYTHON = (
     r"(?im)^#.{0,500}?(?:pip-compile with Python |--python(?:-version)?[ =]|compat: .* on Python )"
@@ -46,7 +48,7 @@ _PROMPT = (
 # `torch 2.4.1`, `PyTorch version (GPU?): 2.4.1`, or ds_report's `torch version ..... 2.4.1`.
 _FACT = (
     r"(?i)([\w.-]*\w)(?: (version|info)|\.__version__)?(?: \([^()]*\))?"
-    r"(\s*[:\uff1a]\s*|\s+\.{3,}\s*|\s+=\s+|\s+)(\S.*)"
+    r"(\s*[:,]\s*|\s+\.{3,}\s*|\s+=\s+|\s+)(\S.*)"
 )
 # What may follow a version in a row: a build and channel, a folder, a remark, or pip's complaint.
 _AFTER_A_VERSION = (
@@ -98,11 +100,14 @@ class _Paste:
         return Shell(self.into, self.name)
 
     def read(self) -> Listing:
-        into = self.into
-        is_diff = bool(re.search(r"(?m)^ ?\+ ?[\w.-]+==", self.text))  # as uv reports an install
+        into, file = self.into, label(self.name)
+        is_diff = bool(re.search(r"\n ?\+ ?[\w.-]+==", f"\n{self.text}"))  # as uv reports
         for number, line in requirements.logical_lines(self.text):
-            if not (is_diff and re.match(r"- ?[\w.-]+==", line)):
-                self._line(line, Place(label(self.name), number))
+            place = Place(file, number)
+            if (plain := _PLAIN_PIN.fullmatch(line)) and plain[1] != "python":  # most lines
+                into.entries.append(Entry(plain[1], place, plain[2]))
+            elif not (is_diff and re.match(r"- ?[\w.-]+==", line)):
+                self._line(line, place)
         replaced = {each.name for each in self.stated}  # pip's copy takes the place of conda's
         stated = [*(each for each in self.by_conda if each.name not in replaced), *self.stated]
         is_report = bool(into.absent) or any(each.name in into.wanted for each in stated)
@@ -143,6 +148,10 @@ class _Paste:
             if each.name == "python":
                 into.target = into.target.stating(minor(each.versions.lstrip("=~")))
                 return None
+            joined = not each.versions and re.fullmatch(rf"(\D+?)[-_]?v?(?=\d+\.)({VERSION})", line)
+            if joined and usual_name(joined[1]) in into.wanted:  # as in torch-2.4.1
+                self.stated.append(pinned(usual_name(joined[1]), joined[2], place))
+                return None
             if not (each.versions or each.name in into.wanted or "://" in line) and each.name:
                 self.lone_words[each] = self.in_fence
         requirements.add(into, found, self.name)
@@ -150,14 +159,14 @@ class _Paste:
 
     def _other(self, line: str, place: Place) -> None:
         bare = re.sub(r"`|\*\*|\x1b\[[\d;]*m|</?(?:pre|code|br|p|li)>", "", line)
-        bare = re.sub(_DECORATION, "", bare).strip()
+        bare = re.sub(_DECORATION, "", unicodedata.normalize("NFKC", bare)).strip()
         if bare.startswith("|"):  # a row of a Markdown table
             bare = " ".join(bare.replace("|", " ").split())
         if not re.search(r"\w|^\.$", bare):
             return
         prompt = re.match(_PROMPT, f"{bare[:300]} ")
         command = bare[prompt.end() :] if prompt else bare
-        may_install = re.search(r"install|\b(add|create)\b|^(export )?[A-Z_]+=", command)
+        may_install = re.search(r"install|\b(add|create|cd|clone)\b|^(export )?[A-Z_]+=", command)
         if may_install and self.shell.read(command, place):
             return
         if prompt:
@@ -208,7 +217,7 @@ class _Paste:
         if package == "version" and self.shown:
             package, self.shown, is_row = self.shown, "", True
         version, rest = [*value.split(None, 1), ""][:2]
-        version = version.removeprefix("v").rstrip(",;.")
+        version = version.strip("\"',;.").removeprefix("v")
         if package == "license" and self.stated and not is_row:
             self.in_licence = True
         elif package == "platform":

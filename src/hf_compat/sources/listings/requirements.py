@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from hf_compat.environment import Entry, Place
 from hf_compat.errors import UsageError
+from hf_compat.sources.host import folders_upward
 from hf_compat.sources.listings.collector import Collector
 from hf_compat.sources.listings.entries import reading, requirement_entries
 from hf_compat.sources.text import LARGEST_FILE, STDIN, label, read_text
@@ -122,6 +123,12 @@ def lines_of(into: Collector, path: str, typed: str, constrains: bool, depth: in
     return logical_lines(text)
 
 
+def nearby_folders(name: str) -> list[Path]:
+    """Where a command that names the file may have been run: in its folder, or above it."""
+    folders = folders_upward(Path(name).parent)
+    return [each if os.path.isabs(name) else Path(os.path.relpath(each)) for each in folders][:4]
+
+
 def _expanded(into: Collector, line: str) -> str:
     """As pip does: only ${CAPITALS}, and only if it is set."""
     if "${" not in line:
@@ -138,7 +145,7 @@ def _add_project(into: Collector, entry: Entry, name: str) -> bool:
     if ("project", entry.extras) in into.opened:
         return True
     target = replace(into.target, extras=frozenset(entry.extras), groups=frozenset())
-    for folder in (Path(name).parent, Path()):
+    for folder in nearby_folders(name):
         if found := declarations.of_project(folder, target):
             into.opened.add(("project", entry.extras))
             into.entries += found.entries
