@@ -37,6 +37,7 @@ def preflight(
     from hf_compat.questions.preflight import configuration, files, tokens
     from hf_compat.questions.preflight.contents import Contents
     from hf_compat.questions.preflight.formats import Formats
+    from hf_compat.rules.model_types import model_types
     from hf_compat.sources import checkpoints, datasets
 
     library = open_library(results, device)
@@ -65,10 +66,16 @@ def preflight(
         described = {str(k): v for e in paths for k, v in datasets.feature_descriptions(e).items()}
         findings += (*formats.of_checkpoint(model), *formats.of_data(described))
         findings += formats.of_adapter(on_top) if on_top else ()
-        if model.config and not family_of(catalog, model.config):
-            notes.append(
-                "compat has not run this model type, so it cannot say which releases know it."
-            )
+        if model.code:
+            from hf_compat.questions.preflight import model_code
+
+            places = {each.where for each in findings}
+            findings += model_code.faults(catalog, model, setup, task_ids, places, notes.append)
+        is_known = (
+            family_of(catalog, model.config) or model.config.get("model_type") in model_types()
+        )
+        if model.config and not (is_known or model.code):
+            notes.append("No release that compat has read knows this model type.")
     else:
         notes.append("Add -r or --env to find files that your versions cannot read.")
     count = 0

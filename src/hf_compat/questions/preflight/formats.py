@@ -7,10 +7,11 @@ from hf_compat.answers import FileFinding
 from hf_compat.catalog.tables import Catalog
 from hf_compat.environment import Environment
 from hf_compat.questions.model.families import family_of
+from hf_compat.rules.model_types import PACKAGE, first_release
 from hf_compat.snapshot.causes import Cause
 from hf_compat.snapshot.exits import exits_in_words
 from hf_compat.sources.checkpoint_files import Checkpoint, Json, table
-from hf_compat.versions import in_words, parse_version
+from hf_compat.versions import in_words, is_release, parse_version
 
 _OLD_CALLS = {
     "cache-get-max-length": "get_max_length",
@@ -78,6 +79,19 @@ class Formats:
                     f"transformers {version} predates {family}'s architecture or RoPE settings"
                 )
                 yield FileFinding(cause.id, checkpoint.place("config.json"), summary, _moves(cause))
+                return
+        model_type, mine = (
+            str(checkpoint.config.get("model_type")),
+            self._setup.versions.get(PACKAGE),
+        )
+        first = first_release(model_type)
+        if first and mine and is_release(mine) and parse_version(mine) < parse_version(first):
+            yield FileFinding(
+                f"{family or model_type}-needs-newer-{PACKAGE}",
+                checkpoint.place("config.json"),
+                f"{PACKAGE} {mine} does not know the model type {model_type}",
+                f"Move {PACKAGE} up to {first}, the first release that does.",
+            )
 
     def _newer_keys(
         self, probe: str, package: str, file: Json, place: str
