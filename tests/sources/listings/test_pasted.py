@@ -121,6 +121,8 @@ def test_pip_show_marks_an_editable_install():
 def test_endless_noise_is_refused():
     with pytest.raises(UsageError, match="more than 10000 lines"):
         read("a: b\n" * 20_000)
+    with pytest.raises(UsageError, match="more than 500 install commands"):
+        read("pip install trl\n" * 600)
 
 
 @given(st.lists(st.text("ab 1.=-:'\"`$>[]()|!#/;@", max_size=20).map("x{}".format), max_size=5))

@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hf_compat.environment import Entry, Listing, Place
+from hf_compat.errors import UsageError
 from hf_compat.sources.listings import conda, requirements
 from hf_compat.sources.listings.collector import Collector
 from hf_compat.sources.listings.entries import canonical, minor, reading
 from hf_compat.versions import in_range
 
 LONGEST_COMMAND = 100_000
+MOST_INSTALLS, MOST_PACKAGES = 500, 10_000
+_LONGEST_VALUE = 2000
 _INSTALLER = re.compile(r"pip[\d.]*|uv|(micro)?mamba|conda")
 _BEFORE_A_COMMAND = re.compile(
     r"sudo|env|time|export|then|else|do|exec|uv|py(thon)?[\d.]*|\{.*\}|\$.*|-.*|\w+=.*", re.S
@@ -67,7 +70,7 @@ class Shell:
     def assign(self, words: list[str]) -> None:
         for variable, is_set, value in (each.partition("=") for each in words):
             if is_set:
-                self.into.variables[variable] = self.expanded(value)
+                self.into.variables[variable] = self.expanded(value)[:_LONGEST_VALUE]
 
     def expanded(self, word: str) -> str:
         def value(found: re.Match[str]) -> str:
@@ -85,6 +88,10 @@ class Shell:
         lead = zip(words[:at], names, strict=False)
         if not (is_wrapped or all(any(map(_BEFORE_A_COMMAND.fullmatch, each)) for each in lead)):
             return False
+        self.installs += 1
+        if self.installs > MOST_INSTALLS or len(self.into.entries) > MOST_PACKAGES:
+            limits = f"{MOST_INSTALLS} install commands, or {MOST_PACKAGES} packages in them"
+            raise UsageError(f"{place}: more than {limits}.")
         arguments = [self.expanded(each) for each in words[verb + 1 :]]
         if words[verb] == "uninstall":
             gone = set(map(canonical, arguments))
@@ -93,8 +100,7 @@ class Shell:
         start = len(self.into.entries)
         upgrades = self._install(arguments, names[at].endswith(("conda", "mamba")), place)
         self._replace_earlier(start, upgrades)
-        self.installs += 1
-        if self.installs == 2:
+        if self.installs > 1 and start:
             self.into.notes.append("The install commands were taken together, as one.")
         return True
 

@@ -3,6 +3,7 @@
 import ast
 import configparser
 import warnings
+from collections import Counter
 
 from hf_compat.environment import Listing, Options, Place
 from hf_compat.errors import UsageError
@@ -80,7 +81,7 @@ class _Module:
         self.file, self.steps = file, 0
         self.arguments: dict[str | None, ast.expr] = {}
         self.names: dict[str, ast.expr] = {}
-        stores: list[str] = []
+        stores = Counter[str]()
         for node in ast.walk(tree):
             match node:
                 case ast.Call(ast.Name("setup") | ast.Attribute(attr="setup"), keywords=keywords):
@@ -90,12 +91,12 @@ class _Module:
                 ):
                     self.names[name] = value or ast.Tuple([])
                 case ast.Name(name, ast.Store()):
-                    stores.append(name)
+                    stores[name] += 1
                 case ast.Attribute(
                     ast.Name(name), "append" | "extend" | "insert" | "remove" | "pop"
                 ):
-                    stores += [name, name]
-        self.names = {name: node for name, node in self.names.items() if stores.count(name) == 1}
+                    stores[name] += 2
+        self.names = {name: node for name, node in self.names.items() if stores[name] == 1}
         for statement in tree.body:  # as in extras["train"] = [...]
             match statement:
                 case ast.Assign([ast.Subscript(ast.Name(name), key)], value):
