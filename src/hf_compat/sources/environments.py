@@ -46,12 +46,14 @@ def as_listed(listing: Listing, catalog: Catalog, timeline: Timeline) -> tuple[E
     versions = _versions(listing, names, timeline, catalog)
     unversioned = frozenset(names - versions.keys()) & tracked
     built = {each.name for each in asked if each.from_source}
-    if listing.kind != "installed" and "triton" not in names:
-        versions |= _torchs_triton(listing, versions, timeline)
+    picked, seeded = set(catalog.dependencies.picked_by_backend), catalog.dependencies.seeded
+    if listing.kind != "installed":
+        for name in (picked & tracked) - names:
+            versions |= _picked(name, catalog.dependencies.backend, listing, versions, timeline)
 
     releases = [timeline.release(name, versions[name]) for name in tracked if name in versions]
     required = {name for each in releases for name in _requires(each, listing.target)}
-    closed = not (required - names - {"triton", "setuptools"} or unversioned - built)
+    closed = not (required - names - picked - {seeded} or unversioned - built)
     whole = closed and (listing.kind == "lock" or names >= SIGNS_OF_A_WHOLE_LIST)
     lists_untracked = whole or listing.kind == "installed"
     if listing.kind == "requirements" and closed and not whole:
@@ -62,10 +64,10 @@ def as_listed(listing: Listing, catalog: Catalog, timeline: Timeline) -> tuple[E
     unknown = set(unversioned)
     if not whole and listing.kind != "installed":
         unknown |= tracked - versions.keys() - listing.absent
-    elif "setuptools" not in names and listing.kind == "requirements":
+    elif seeded not in names and listing.kind == "requirements":
         # pip freeze leaves it out before Python 3.12, and so does pip-compile.
         old = parse_version(listing.target.python).minor < 12
-        unknown |= {"setuptools"} if old or "setuptools" in required else set()
+        unknown |= {seeded} if old or seeded in required else set()
     places = {each.name: each.place for each in (*listing.entries[::-1], *asked[::-1])}
     setup = Environment(
         source=listing.source,
@@ -90,7 +92,8 @@ def completed(
     """With what an installer would choose."""
     built = {each.name for each in listing.entries if each.from_source}
     chosen = {name: version for name, version in resolved.items() if name not in built}
-    filled = setup.moved({**chosen, **{k: v for k, v in setup.versions.items() if k != "triton"}})
+    asked = {each.name for each in listing.entries if not each.only_constrains}
+    filled = setup.moved({**chosen, **{k: v for k, v in setup.versions.items() if k in asked}})
     # uv may have chosen from the gap between two alternatives.
     outside = {
         each.name
@@ -176,20 +179,20 @@ def _builds(entries: Sequence[Entry], versions: dict[str, str]) -> dict[str, str
     return {e.name: e.pin.partition("+")[2].lower() for e in labelled if e.name in versions}
 
 
-def _torchs_triton(
-    listing: Listing, versions: dict[str, str], timeline: Timeline
+def _picked(
+    name: str, backend: str, listing: Listing, versions: dict[str, str], timeline: Timeline
 ) -> dict[str, str]:
     """Lists often leave triton to torch, as compat's own do. Only CUDA builds bring it."""
     if any(
-        e.name == "torch" and re.search(r"\+(cpu|rocm|xpu)", e.versions) for e in listing.entries
+        e.name == backend and re.search(r"\+(cpu|rocm|xpu)", e.versions) for e in listing.entries
     ):
         return {}
-    release = timeline.release("torch", versions.get("torch", ""))
-    if (bound := _requires(release, listing.target).get("triton")) is None:
+    release = timeline.release(backend, versions.get(backend, ""))
+    if (bound := _requires(release, listing.target).get(name)) is None:
         return {}
-    known = (each.version for each in reversed(timeline.releases.get("triton", ())))
+    known = (each.version for each in reversed(timeline.releases.get(name, ())))
     newest = next((each for each in known if in_range(each, bound)), None)
-    return {"triton": newest} if newest else {}
+    return {name: newest} if newest else {}
 
 
 def _contradiction(entries: Sequence[Entry], versions: dict[str, str], catalog: Catalog) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from packaging.specifiers import SpecifierSet
 
+from hf_compat.catalog.spellings import other_names
 from hf_compat.environment import Entry, Listing, Place
 from hf_compat.errors import UsageError
 from hf_compat.sources.host import platform_named
@@ -89,7 +90,7 @@ def is_python_package(version: str, build: str) -> bool:
 
 def cpu_label(package: str, build: str) -> str:
     """conda tells by the name or the build what a wheel tells by its label."""
-    return "+cpu" if package.startswith("pytorch") and "cpu" in package + build else ""
+    return "+cpu" if package in other_names() and "cpu" in package + build else ""
 
 
 def _parts(into: Collector, spec: str) -> tuple[str, str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from urllib.parse import unquote
 
+from hf_compat.catalog.spellings import other_names
 from hf_compat.environment import Entry, Place, Target
 from hf_compat.errors import UsageError
 from hf_compat.names import LONGEST_NAME
@@ -22,12 +23,6 @@ _PLAIN = re.compile(
 )
 _SEPARATORS = re.compile(r"[-_.]+")
 _LOCATION = re.compile(r"[\w+]+://|git\+|file:|[.~/\\]|[A-Za-z]:[/\\]|[^@;\s]*([/\\]|\.whl$|\.gz$)")
-# What conda, reports and repositories call a package.
-_OTHER_NAMES = {
-    **dict.fromkeys(("pytorch", "pytorch-gpu", "pytorch-cpu"), "torch"),
-    "torchtriton": "triton",
-    "llama-factory": "llamafactory",
-}
 
 
 @contextmanager
@@ -53,7 +48,7 @@ def canonical(name: str) -> str:
 
 
 def usual_name(name: str) -> str:
-    return _OTHER_NAMES.get(canonical(name), canonical(name))
+    return other_names().get(canonical(name), canonical(name))
 
 
 def minor(version: str) -> str | None:
