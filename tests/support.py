@@ -10,14 +10,15 @@ from hf_compat.catalog.checklist import checklist, revisions
 from hf_compat.catalog.loading import load_catalog
 from hf_compat.evidence.records import Observation, Run, Stack
 from hf_compat.evidence.releases import read_releases
-from hf_compat.evidence.results import measurements
 from hf_compat.evidence.runs import RunWriter
 from hf_compat.locations import SHIPPED_RESULTS
+from hf_compat.snapshot.compiling import declared, laid_over
 from hf_compat.snapshot.evidence import Evidence
 
 ROOT = Path(__file__).parents[1]
 CATALOG = load_catalog()
 RELEASES = read_releases([SHIPPED_RESULTS])
+DECLARED = declared(CATALOG, RELEASES)
 LINUX = "linux-x86_64"
 THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 BASE = {"transformers": "4.48.3", "torch": "2.6.0", "accelerate": "1.3.0", "peft": "0.14.0"}
@@ -83,7 +84,7 @@ def run_of(on, model="llama", tasks=("lora",), framework=None, outcomes=None, **
 
 
 def knowing(runs):
-    return Evidence(CATALOG, RELEASES, measurements(CATALOG, runs, "cpu"), "cpu")
+    return Evidence(laid_over(DECLARED, CATALOG, {}, runs, "cpu"), CATALOG, "cpu")
 
 
 def save(store, *runs):

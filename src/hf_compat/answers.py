@@ -12,7 +12,13 @@ from hf_compat.evidence.records import Device, Observation, Outcome
 from hf_compat.rules.rule import Basis, Rule
 
 Verdict = Literal["verified", "broken", "untested"]
+Outlook = Literal["likely", "unknown"]
+Accept = Literal["likely"]
 EXIT_CODES: dict[Verdict, int] = {"verified": 0, "broken": 1, "untested": 3}
+
+
+def exit_code(verdict: Verdict, outlook: Outlook | None, accept: Accept | None) -> int:
+    return 0 if accept and outlook == accept else EXIT_CODES[verdict]
 
 
 def as_document(answer: object) -> dict[str, Any]:
@@ -30,6 +36,30 @@ class Question(Struct, frozen=True):
     platform: str
 
 
+class Location(Struct, frozen=True, omit_defaults=True):
+    """In the user's own code."""
+
+    file: str
+    line: int
+    cell: int | None = None  # in a notebook, `line` counts within it
+
+    def __str__(self) -> str:
+        return f"{self.file}{f', cell {self.cell}' if self.cell else ''}:{self.line}"
+
+
+class Edit(Struct, frozen=True, omit_defaults=True):
+    file: str
+    line: int
+    old: str
+    new: str
+    cell: int | None = None
+
+
+class Change(Struct, frozen=True):
+    old: str | None = field(name="from")
+    new: str | None = field(name="to")
+
+
 class Finding(Struct, frozen=True):
     id: str
     packages: tuple[str, ...]
@@ -38,6 +68,9 @@ class Finding(Struct, frozen=True):
     where: str  # the probes and versions concerned, in words
     stacks: tuple[str, ...] = ()
     summary: str = ""
+    location: Location | None = None
+    suspects: tuple[str, ...] = ()
+    citations: tuple[str, ...] = ()
 
 
 class Caution(Struct, frozen=True):
@@ -45,6 +78,9 @@ class Caution(Struct, frozen=True):
     kind: Literal["fault", "not-run", "hazard", "yanked", "unsupported", "ignored"]
     text: str
     error: str = ""
+    basis: Basis | None = None
+    location: Location | None = None
+    concerns_code: bool | None = None  # for a hazard, once the user's code has been read
 
 
 class Advice(Struct, frozen=True):
@@ -93,17 +129,17 @@ class Resolution(Struct, frozen=True, kw_only=True):
     evidence: tuple[EvidenceRow, ...] = ()
     not_covered: tuple[str, ...] = ()
     staleness: str = ""  # a sentence, if the evidence is old
-
-
-class Change(Struct, frozen=True):
-    old: str | None = field(name="from")
-    new: str | None = field(name="to")
+    outlook: Outlook | None = None
+    outlook_reason: str = ""
+    held_back: tuple[Finding, ...] = ()  # the user's lines that newer releases would break
 
 
 class Fix(Struct, frozen=True):
     changes: dict[str, Change]
     verdict: Verdict
     install: str
+    outlook: Outlook | None = None
+    edits: tuple[Edit, ...] = ()
 
 
 class Baseline(Struct, frozen=True):
@@ -139,6 +175,9 @@ class Checked(Struct, frozen=True, kw_only=True):
     evidence: tuple[EvidenceRow, ...]
     not_covered: tuple[str, ...]
     staleness: str = ""
+    outlook: Outlook | None = None
+    outlook_reason: str = ""
+    differences: dict[str, Change] = {}  # from the stack that passed to these versions
 
 
 class Match(Struct, frozen=True, kw_only=True):

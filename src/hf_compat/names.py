@@ -10,7 +10,6 @@ from hf_compat.errors import UsageError
 
 LONGEST_NAME = 200
 _WORDS_IN_ID = 7
-_PACKAGE_OF_MODULE = {"pil": "pillow", "sklearn": "scikit-learn", "yaml": "pyyaml"}
 
 
 def squash(name: str) -> str:
@@ -41,14 +40,6 @@ def look_up(kind: str, name: str, ids: Mapping[str, str], hint: str = "") -> str
 def normalize_error(error: str) -> str:
     """The error without the positions and long listings that differ between releases."""
     return re.sub(r"line \d+ column \d+|\[[^\]]{40,}\]?", "...", error)
-
-
-@cache
-def missing_package(error: str) -> str:
-    """The package whose absence the error reports, if it does."""
-    found = re.search(r"No module named '(\w+)'", error)
-    name = found[1].lower().replace("_", "-") if found else ""
-    return _PACKAGE_OF_MODULE.get(name, name)
 
 
 @cache

@@ -1,11 +1,15 @@
 """Versions and bounds. The same few are parsed over and over, so parsing is cached."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
-from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
 
 ABSENT = "absent"  # as a range, it holds only for a stack without the package
 NOT, OR = "not ", " || "
@@ -13,8 +17,8 @@ PYTHON = "python"  # among a stack's versions, it counts as one more package
 SOURCE_LABEL = "+source."  # marks a version that was built from a repository or folder
 
 parse_version = cache(Version)
-parse_requirement = cache(Requirement)
 _parse_specifier = cache(SpecifierSet)
+_STORED_BOUND = re.compile(r"([a-z0-9-]+)((?:[<>=!~][^;\s]*)?)(?:; (.+))?")
 
 
 @cache
@@ -36,14 +40,61 @@ def in_range(version: str | None, versions: str) -> bool:
 
 
 @cache
+def parse_requirement(line: str) -> "Requirement":
+    # Imported late: it brings much of the standard library along.
+    from packaging.requirements import Requirement
+
+    return Requirement(line)
+
+
+class Bound(NamedTuple):
+    name: str
+    versions: str
+    marker: str
+
+
+@cache
+def parse_bound(line: str) -> Bound:
+    """A requirement as release lists spell it. A full parse would take most of an answer's time."""
+    if found := _STORED_BOUND.fullmatch(line):
+        return Bound(found[1], found[2], found[3] or "")
+    each = parse_requirement(line)
+    name = re.sub(r"[-_.]+", "-", each.name).lower()
+    return Bound(name, str(each.specifier), str(each.marker or ""))
+
+
+@cache
 def bounds(requires: tuple[str, ...] | None) -> dict[str, str]:
     """A release's requirements that hold on every platform, as a range for each package."""
     found: dict[str, list[str]] = {}
-    for each in map(parse_requirement, requires or ()):
+    for each in map(parse_bound, requires or ()):
         if not each.marker:
-            found.setdefault(each.name, []).append(str(each.specifier))
+            found.setdefault(each.name, []).append(each.versions)
     return {name: ",".join(filter(None, ranges)) for name, ranges in found.items()}
+
+
+@cache
+def series(version: str) -> tuple[int, ...]:
+    """The minor release, which its patches share."""
+    return (*parse_version(version).release, 0)[:2]
+
+
+def from_series(version: str) -> str:
+    return ">={}.{}".format(*series(version))
+
+
+def up_to_series(version: str) -> str:
+    major, minor = series(version)
+    return f"<{major}.{minor + 1}"
 
 
 def in_words(versions: Mapping[str, str]) -> str:
     return ", ".join(f"{name} {version}" for name, version in versions.items())
+
+
+def range_in_words(package: str, versions: str) -> str:
+    if versions == ABSENT:
+        return f"no {package}"
+    if versions.startswith(NOT):
+        return f"{package} outside {versions.removeprefix(NOT).replace(OR, ' and ')}"
+    return package + versions.replace(OR, " or ")

@@ -1,5 +1,6 @@
 """The parts that packages play, as matrix/dependencies.toml declares them."""
 
+import re
 from collections.abc import Container
 
 from hf_compat.catalog.declared import Declared
@@ -12,6 +13,7 @@ class Dependencies(Declared, frozen=True):
     seeded: str
     data_only: frozenset[str]
     used_if_present: frozenset[str]
+    built_on_install: frozenset[str]
     import_names: dict[str, str]
 
     def comes_with_torch(self, package: str, asked_for: Container[str] = ()) -> bool:
@@ -20,3 +22,9 @@ class Dependencies(Declared, frozen=True):
             package.startswith(each) if each.endswith("-") else package == each
             for each in self.picked_by_backend
         )
+
+    def missing_in(self, error: str) -> str:
+        """The package whose absence the error reports, if it does."""
+        found = re.search(r"No module named '(\w+)'", error)
+        module = found[1].lower() if found else ""
+        return self.import_names.get(module, module.replace("_", "-"))

@@ -19,6 +19,7 @@ class StackSpec(Declared, frozen=True):
     required_only: bool = False  # leaves out the probes that only warn
     framework: str | None = None
     tags: tuple[str, ...] = ()
+    lock: tuple[str, ...] = ()  # versions for the packages that it brings along
 
 
 class ReleaseDay(Declared, frozen=True):

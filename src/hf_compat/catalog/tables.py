@@ -11,6 +11,7 @@ from hf_compat.catalog.binaries import Binaries
 from hf_compat.catalog.declared import Declared
 from hf_compat.catalog.dependencies import Dependencies
 from hf_compat.catalog.neighbours import Neighbour
+from hf_compat.catalog.outlook import HitRate
 from hf_compat.catalog.plans import Plans
 from hf_compat.errors import UsageError
 from hf_compat.names import LONGEST_NAME, look_up, squash
@@ -200,6 +201,7 @@ class Catalog(Struct, frozen=True):
     plans: Plans
     dependencies: Dependencies
     binaries: Binaries
+    outlook: HitRate
 
     @property
     def task_ids(self) -> list[str]:

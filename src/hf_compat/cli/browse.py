@@ -42,6 +42,8 @@ def explain_options(parser: ArgumentParser) -> None:
 
 def explain_command(options: Namespace) -> int:
     explained = api.explain(options.id, device=options.device, results=options.results)
-    render = documents.as_json if options.format == "json" else text.explanation
-    emit(render(explained), options.output)
+    if options.format == "json":
+        emit(documents.as_json(explained), options.output)
+    else:
+        emit(text.explanation(explained, options.verbose), options.output)
     return 0

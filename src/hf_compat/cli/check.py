@@ -4,19 +4,14 @@ import os
 from argparse import ArgumentParser, Namespace
 
 import hf_compat
+from hf_compat.answers import Checked
 from hf_compat.cli import options as shared
 from hf_compat.cli.output import emit, tell
-from hf_compat.formats import check_ci, check_text, documents
+from hf_compat.formats import check_text, documents
 from hf_compat.questions.options import several
 from hf_compat.sources import project
 
-FORMATS = {
-    "text": check_text.render,
-    "json": documents.as_json,
-    "markdown": check_ci.markdown,
-    "github": check_ci.annotations,
-    "sarif": check_ci.sarif,
-}
+FORMATS = ("text", "json", "markdown", "github", "sarif")
 
 
 def check_options(parser: ArgumentParser) -> None:
@@ -39,7 +34,6 @@ def check_options(parser: ArgumentParser) -> None:
     shared.repeatable(parser, "--ignore", metavar="ID", help="a finding or warning to set aside")
     add("--allow-untested", action="store_true", help="exit with 0, not 3, if untested")
     add("--run", action="store_true", help="install and probe whatever is not verified")
-    add("--script", metavar="FILE", help="with --run, your own smoke test must pass too")
 
 
 def check_command(options: Namespace) -> int:
@@ -61,13 +55,28 @@ def check_command(options: Namespace) -> int:
         allow_untested=options.allow_untested or settings.allow_untested,
         run=options.run,
         trust_remote_code=options.trust_remote_code,
-        script=options.script,
+        script=options.script or (() if options.run else settings.scripts),
+        project=None if options.requirements or options.env else project.root(),
+        accept=options.accept or settings.accept,
         progress=tell,
         device=options.device,
         results=options.results,
     )
-    emit(FORMATS[options.format](answer), options.output)
+    emit(_rendered(answer, options), options.output)
     if options.format == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+        from hf_compat.formats import check_ci
+
         with open(summary, "a", encoding="utf-8") as file:
             file.write(check_ci.markdown(answer) + "\n")
     return answer.exit_code
+
+
+def _rendered(answer: Checked, options: Namespace) -> str:
+    if options.format == "text":
+        return check_text.render(answer, options.verbose)
+    if options.format == "json":
+        return documents.as_json(answer)
+    from hf_compat.formats import check_ci
+
+    renderers = {"markdown": check_ci.markdown, "github": check_ci.annotations}
+    return renderers.get(options.format, check_ci.sarif)(answer)

@@ -77,7 +77,7 @@ def serve_command(options: Namespace) -> int:
         from hf_compat.service.app import create_app
     except ModuleNotFoundError as error:
         raise ToolError("serve needs its extra: pip install 'hf-compat[serve]'") from error
-    open_library(options.results, options.device).knowledge(())  # a damaged store stops it here
+    open_library(options.results, options.device)  # a damaged store stops it here
     family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
     try:
         listener = socket.create_server((options.host, options.port), family=family)

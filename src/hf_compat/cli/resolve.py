@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 import hf_compat as api
-from hf_compat.answers import EXIT_CODES
+from hf_compat.answers import exit_code
 from hf_compat.cli import options as shared
 from hf_compat.cli import values
 from hf_compat.cli.output import emit, tell
@@ -12,7 +12,6 @@ from hf_compat.formats import documents, text
 from hf_compat.questions.resolve.api import DEFAULT_BUDGET
 
 RESOLUTION_FORMATS = {
-    "text": text.resolution,
     "json": documents.as_json,
     "requirements": documents.requirements,
     "constraints": documents.constraints,
@@ -21,11 +20,12 @@ RESOLUTION_FORMATS = {
 
 def resolve_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    shared.common(parser, RESOLUTION_FORMATS)
+    shared.common(parser, ("text", *RESOLUTION_FORMATS))
     shared.question(parser, "lora", "allow no other Python (default: prefer the active one)")
     shared.repeatable(parser, "--with", dest="holds", metavar="SPEC", help="hold a version")
     shared.files(parser, "hold the tracked versions in this file")
-    add("--run", action="store_true", help="if none is known, search for a stack that works")
+    add("--cuda", metavar="X.Y", help="keep to torch releases with this build, or cpu")
+    add("--run", action="store_true", help="run an untested answer, and go on until one works")
     budget = "how long --run may search (default: 10m)"
     add("--budget", type=values.seconds, default=DEFAULT_BUDGET, metavar="T", help=budget)
 
@@ -33,9 +33,11 @@ def resolve_options(parser: ArgumentParser) -> None:
 def resolve_command(options: Namespace) -> int:
     answer = api.resolve(
         "llama" if options.model is None else options.model,
-        options.task or ["lora"],
+        options.task or None,
         holds=options.holds,
         requirements=options.requirements,
+        script=options.script,
+        cuda=options.cuda,
         run=options.run,
         trust_remote_code=options.trust_remote_code,
         budget=options.budget,
@@ -51,6 +53,8 @@ def resolve_command(options: Namespace) -> int:
     if for_pip and not answer.pins:
         # An empty file would install or constrain nothing, and might replace a good one.
         sys.stderr.write(text.resolution(answer))
+    elif options.format == "text":
+        emit(text.resolution(answer, options.verbose), options.output)
     else:
         emit(RESOLUTION_FORMATS[options.format](answer), options.output)
-    return EXIT_CODES[answer.verdict]
+    return exit_code(answer.verdict, answer.outlook, options.accept)

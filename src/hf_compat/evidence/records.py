@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Annotated, Literal
 
@@ -79,4 +80,4 @@ class Release(Struct, frozen=True, omit_defaults=True, gc=False):
         return in_range(f"{python}.99", self.requires_python)
 
 
-Releases = dict[str, tuple[Release, ...]]  # by package, oldest version first
+Releases = Mapping[str, tuple[Release, ...]]  # by package, oldest version first

@@ -1,4 +1,4 @@
-"""The index's facts about each tracked package, kept so that answers need no network."""
+"""The index's facts about each package, kept so that answers need no network."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,6 +7,7 @@ import msgspec
 
 from hf_compat.evidence import envelope
 from hf_compat.evidence.records import Release, Releases
+from hf_compat.evidence.release_lists import joined
 
 _RELEASES = msgspec.json.Decoder(Release)
 
@@ -16,11 +17,10 @@ def write_releases(store: Path, package: str, releases: Iterable[Release]) -> No
 
 
 def read_releases(stores: Iterable[Path]) -> Releases:
-    """Where several stores list a package, the longest list is the most recent."""
-    found: Releases = {}
+    found: dict[str, tuple[Release, ...]] = {}
     for store in stores:
         for path in envelope.files_in(store / "releases"):
             with envelope.reading(path) as body:
                 releases = tuple(_RELEASES.decode_lines(body))
-            found[path.stem] = max(found.get(path.stem, ()), releases, key=len)
+            found[path.stem] = joined(found.get(path.stem, ()), releases)
     return found

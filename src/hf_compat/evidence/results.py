@@ -1,8 +1,9 @@
 """The observations that count, by stack."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hf_compat.catalog.checklist import ProbeCase, revisions
 from hf_compat.catalog.tables import OWN_PREFIX, Catalog
@@ -23,14 +24,24 @@ class StackResults(Struct, frozen=True):
         return result is not None and result.outcome == "pass"
 
 
-def measurements(catalog: Catalog, runs: Iterable[Run], device: Device) -> dict[str, StackResults]:
-    """Leaves out errors, other devices, and results that a newer revision has retired."""
+def measurements(
+    catalog: Catalog,
+    runs: Iterable[Run],
+    device: Device,
+    earlier: Mapping[str, StackResults] | None = None,
+) -> dict[str, StackResults]:
+    """Leaves out errors, other devices, and results that a newer revision has retired.
+
+    A stack that is also in `earlier` starts from the results that it has there.
+    """
     stacks: dict[str, StackResults] = {}
     current: dict[ProbeCase, tuple[int, int] | None] = {}
     for run in runs:
         stack_id = run.stack.id
         if stack_id not in stacks:
-            stacks[stack_id] = StackResults(stack_id, run.stack, run.stack.versions, {}, set())
+            blank = StackResults(stack_id, run.stack, run.stack.versions, {}, set())
+            had = earlier.get(stack_id, blank) if earlier else blank
+            stacks[stack_id] = replace(had, results=dict(had.results), flaky=set(had.flaky))
         for observation in run.observations:
             check = observation.check
             if check not in current:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
+from functools import cached_property
 
 from hf_compat.catalog.plans import Plans
 from hf_compat.evidence.records import Release, Releases
@@ -13,26 +14,28 @@ _MONTH = timedelta(days=30)
 class Timeline:
     def __init__(self, releases: Releases, plans: Plans, python: str | None = None) -> None:
         self.releases, self.plans, self.python = releases, plans, python or plans.python
-        self._by_version = {
-            (package, each.version): each for package in releases for each in releases[package]
-        }
+        self._by_version: dict[str, dict[str, Release]] = {}
         self._usable: dict[str, list[Release]] = {}
         self._installable: dict[tuple[str, str, str | None], list[str]] = {}
 
     def release(self, package: str, version: str) -> Release | None:
-        return self._by_version.get((package, version))
+        if (known := self._by_version.get(package)) is None:
+            known = {each.version: each for each in self.releases.get(package, ())}
+            if known:
+                self._by_version[package] = known
+        return known.get(version)
 
     def spelling(self, package: str, version: str) -> str:
         """As the index spells it: 4.48 is 4.48.0."""
-        if (package, version) in self._by_version:
+        if self.release(package, version):
             return version
         known = (each.version for each in self.releases.get(package, ()))
         return next((e for e in known if parse_version(e) == parse_version(version)), version)
 
-    @property
+    @cached_property
     def today(self) -> date:
         """The day of the newest release known, so that plans do not change with the clock."""
-        return max(each.date for each in self._by_version.values())
+        return max(each.date for name in self.plans.requires for each in self.releases[name])
 
     def usable(self, package: str) -> list[Release]:
         """The releases that a plan may pick, oldest version first."""

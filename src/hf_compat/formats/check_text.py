@@ -1,14 +1,14 @@
 """`check`'s answer for a terminal."""
 
-from hf_compat.answers import Baseline, Change, Checked, Finding, Fix
+from hf_compat.answers import Baseline, Change, Checked, Finding, Fix, Location
 from hf_compat.formats import layout, text
 from hf_compat.formats.layout import section
 from hf_compat.versions import in_words
 
-_FIX_VERDICTS = {
-    "verified": "verified",
-    "untested": "untested: it clears what is known, and --run would prove it",
-    "broken": "broken",
+_PROSPECTS = {
+    None: "verified",
+    "likely": "untested, and likely to work",
+    "unknown": "untested: it clears what is known, and --run would prove it",
 }
 
 
@@ -18,7 +18,14 @@ def moves(changes: dict[str, Change]) -> str:
 
 
 def fix_in_words(fix: Fix) -> str:
-    return f"{moves(fix.changes)} ({_FIX_VERDICTS[fix.verdict]})"
+    return f"{moves(fix.changes)} ({_PROSPECTS[fix.outlook]})"
+
+
+def diff(fix: Fix) -> list[str]:
+    lines = []
+    for each in fix.edits:
+        lines += [str(Location(each.file, each.line, each.cell)), f"-{each.old}", f"+{each.new}"]
+    return lines
 
 
 def comparison(baseline: Baseline) -> str:
@@ -38,33 +45,29 @@ def grouped(answer: Checked) -> dict[str, tuple[Finding, ...]]:
 
 def evidence(answer: Checked) -> list[str]:
     if not answer.evidence:
-        return ["compat explain ID shows a failure's traceback and stacks."] * bool(answer.findings)
-    rows = answer.evidence
-    when = max(row.date for row in rows)
-    return [
-        f"{len(rows)} checks passed on {rows[0].device}, on {when}: compat explain {answer.stack}"
-    ]
+        return [text.EXPLAIN] * bool(answer.findings)
+    return [text.passes(answer.evidence, answer.stack)]
 
 
-def render(answer: Checked) -> str:
+def render(answer: Checked, verbose: bool = False) -> str:
     fix = answer.fix
-    lines = [
-        text.heading(answer),
-        "",
-        *section("Read", [f"{answer.source}: {in_words(answer.versions)}"]),
-        *section("Upgrade", [comparison(answer.baseline)] if answer.baseline else []),
-        *(
-            e
-            for label, found in grouped(answer).items()
-            for e in section(label, layout.findings(found))
-        ),
-        *section("Fix", [fix_in_words(fix)] if fix else []),
-        *section("", [fix.install] if fix else [], wrap=False),
+    lines = [text.heading(answer), ""]
+    lines += section("Outlook", text.outlook(answer))
+    for label, found in grouped(answer).items():
+        lines += section(label, layout.findings(found, verbose))
+    if fix and fix.changes:
+        lines += [*section("Fix", [fix_in_words(fix)]), *section("", [fix.install], wrap=False)]
+    if fix:
+        lines += section("Or edit" if fix.changes else "Edit", diff(fix), wrap=False)
+    read = f"{answer.source}: {in_words(answer.versions)}" if verbose else answer.source
+    lines += [
         *section("Set", text.exports(answer), wrap=False),
-        *section("Note", text.notes(answer)),
+        *section("Upgrade", [comparison(answer.baseline)] if answer.baseline else []),
+        *section("Read", [read]),
+        *section("Note", text.further_notes(answer)),
         *section("Advice", (f"{each.id}: {each.text}" for each in answer.advice)),
-        *section("Warnings", layout.warnings(answer.warnings)),
+        *section("Warnings", layout.warnings(answer.warnings, verbose)),
         *section("Evidence", evidence(answer)),
-        *section("Not covered", [" ".join(answer.not_covered)]),
+        *text.limits(answer, verbose),
     ]
     return "\n".join(lines) + "\n"

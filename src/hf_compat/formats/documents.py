@@ -17,7 +17,7 @@ def requirements(answer: Resolution) -> str:
     footer = []
     if answer.left_to_torch:
         footer = ["Left to torch, whose builds each bring their own:", *answer.left_to_torch]
-    return _pip_file(answer, answer.lock, footer)
+    return _pip_file(answer, answer.lock, footer) if answer.lock else constraints(answer)
 
 
 def constraints(answer: Resolution) -> str:
@@ -25,12 +25,17 @@ def constraints(answer: Resolution) -> str:
 
 
 def _pip_file(answer: Resolution, pins: Iterable[str], footer: list[str]) -> str:
-    header = [f"compat: {text.heading(answer)}; stack {answer.stack}", *text.notes(answer)]
+    origin = f"stack {answer.stack}" if answer.stack else f"outlook {answer.outlook}"
+    header = [f"compat: {text.heading(answer)}; {origin}", *text.notes(answer)]
     if answer.overrides:
         header.append(
             f"{' and '.join(answer.overrides)} goes past a declared bound, which pip refuses: "
             "install with uv, giving this file to --overrides as well."
         )
     header += [*text.exports(answer), *(f"{each.id}: {each.text}" for each in answer.advice)]
-    lines = [*(f"# {line}" for line in header), *pins, *(f"# {line}" for line in footer)]
+    lines = [
+        *(f"# {' '.join(line.split())}" for line in header),
+        *pins,
+        *(f"# {line}" for line in footer),
+    ]
     return "\n".join(lines) + "\n"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from hf_compat.answers import Caution, Finding
 
-FINDINGS_SHOWN = 5
+FINDINGS_SHOWN = 3
 _LABEL_WIDTH = 14
 
 
@@ -35,19 +35,29 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
 
 
-def findings(found: Sequence[Finding]) -> list[str]:
-    lines = []
-    for each in found[:FINDINGS_SHOWN]:
-        lines.append(each.error if each.basis == "declared" else short(each.error))
-        lines += [f"  {each.summary}"] * bool(each.summary)
+def findings(found: Sequence[Finding], verbose: bool = False) -> list[str]:
+    """The cause in plain words comes first, where there are any."""
+    lines, shown = [], found if verbose else found[:FINDINGS_SHOWN]
+    for each in shown:
+        error = each.error if each.basis == "declared" or verbose else short(each.error)
+        first, *rest = filter(None, (each.summary, error))
+        lines += [
+            f"{each.location}: {first}" if each.location else first,
+            *(f"  {e}" for e in rest),
+        ]
         lines.append(f"  {each.basis}: {each.where} [{each.id}]")
-    if (hidden := len(found) - FINDINGS_SHOWN) > 0:
-        lines.append(f"... and {hidden} more, in --format json.")
+        if each.suspects:
+            lines.append(f"  not yet ruled out: {', '.join(each.suspects)}")
+        lines += [f"  {citation}" for citation in each.citations if verbose]
+    if hidden := len(found) - len(shown):
+        lines.append(f"... and {hidden} more, with -v.")
     return lines
 
 
-def warnings(found: Sequence[Caution]) -> list[str]:
-    lines = [f"{each.id}: {short(each.text, 250)}" for each in found if each.kind != "hazard"]
-    if hazards := [each.id for each in found if each.kind == "hazard"]:
+def warnings(found: Sequence[Caution], verbose: bool = False) -> list[str]:
+    found = [each for each in found if each.concerns_code is not False]
+    spelt_out = [each for each in found if verbose or each.kind != "hazard" or each.concerns_code]
+    lines = [f"{each.id}: {each.text if verbose else short(each.text, 200)}" for each in spelt_out]
+    if hazards := [each.id for each in found if each not in spelt_out]:
         lines.append(f"Some scripts and files fail here (compat explain ID): {', '.join(hazards)}.")
     return lines

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from hf_compat.answers import (
     Checked,
     Diagnosis,
+    EvidenceRow,
     Explanation,
     ModelItem,
     Resolution,
@@ -18,11 +19,16 @@ from hf_compat.formats.layout import findings, section, short, warnings
 from hf_compat.rules.rule import Rule
 from hf_compat.versions import in_words
 
+EXPLAIN = "compat explain ID shows a failure's traceback and stacks."
+SIGHTINGS_SHOWN = 3
+GROUPS_SHOWN = 8
+
 
 def heading(answer: Resolution | Checked) -> str:
     verdict: str = answer.verdict
     if verdict == "verified" and answer.advice:
         verdict += " with this remedy" if len(answer.advice) == 1 else " with these remedies"
+    verdict += " (likely to work)" if answer.outlook == "likely" else ""
     model = f"{answer.model} variant {answer.variant}" if answer.variant else answer.model
     under = f" under {answer.framework}" if answer.framework else ""
     tasks = " + ".join(answer.tasks)
@@ -37,42 +43,63 @@ def exports(answer: Resolution | Checked) -> list[str]:
     return [f"export {name}={shlex.quote(value)}" for name, value in answer.env.items()]
 
 
-def resolution(answer: Resolution) -> str:
+def outlook(answer: Resolution | Checked) -> list[str]:
+    return [f"{answer.outlook}. {answer.outlook_reason}"] if answer.outlook else []
+
+
+def further_notes(answer: Resolution | Checked) -> list[str]:
+    return [each for each in notes(answer) if each != answer.outlook_reason]
+
+
+def passes(rows: Sequence[EvidenceRow], stack: str | None) -> str:
+    variants = sorted({row.variant for row in rows if row.variant})
+    across = f", variants {', '.join(variants)}" if len(variants) > 1 else ""
+    when = max(row.date for row in rows)
+    return (
+        f"{len(rows)} checks passed on {rows[0].device}{across}, on {when}: compat explain {stack}"
+    )
+
+
+def limits(answer: Resolution | Checked, verbose: bool) -> list[str]:
+    gaps = [each for each in answer.not_covered if each not in answer.notes]
+    if verbose:
+        return section("Not covered", [" ".join(gaps)])
+    shown = [] if answer.verdict == "broken" else gaps[:1]
+    return section("Not covered", [f"{each} -v shows more." for each in shown])
+
+
+def resolution(answer: Resolution, verbose: bool = False) -> str:
     commands = [answer.install, *exports(answer)] if answer.install else []
-    newer = answer.why_not_newer
-    first = answer.first_working
+    newer, first = answer.why_not_newer, answer.first_working
+    held_back = (
+        f"{e.packages[0]} by {e.location}: {e.summary or e.error}" for e in answer.held_back
+    )
+    nearby = [e for e in answer.findings if verbose or not (answer.pins and e.basis == "observed")]
+    oldest = [f"{in_words(first)} is the oldest release seen to pass."] if first else []
     lines = [
         heading(answer),
         "",
-        *section("Note", notes(answer)),
-        *section("Pins", [in_words(answer.pins)]),
         *section("Install", commands, wrap=False),
+        *section("Pins", [in_words(answer.pins)] * verbose),
+        *section("Outlook", outlook(answer)),
+        *section("Failed nearby" if answer.pins else "Findings", findings(nearby, verbose)),
+        *section("Held back", held_back),
         *section("Why not newer", [newer.text] if newer else []),
-        *section("Findings", findings(answer.findings)),
-        *section(
-            "First working",
-            [in_words(first) + " is the oldest release seen to pass."] * bool(first),
-        ),
+        *section("First working", oldest if verbose or not answer.pins else []),
+        *section("Note", further_notes(answer)),
         *section("Advice", (f"{each.id}: {each.text}" for each in answer.advice)),
-        *section("Warnings", warnings(answer.warnings)),
+        *section("Warnings", warnings(answer.warnings, verbose)),
         *section("Evidence", _evidence(answer)),
-        *section("Not covered", [" ".join(n for n in answer.not_covered if n not in answer.notes)]),
+        *limits(answer, verbose),
     ]
     return "\n".join(lines) + "\n"
 
 
 def _evidence(answer: Resolution) -> list[str]:
-    rows = answer.evidence
-    if not answer.stack:
-        return ["compat explain ID shows a failure's traceback and stacks."] * bool(answer.findings)
-    variants = sorted({row.variant for row in rows if row.variant})
-    across = f", variants {', '.join(variants)}" if len(variants) > 1 else ""
-    when = max(row.date for row in rows)
-    return [
-        f"{len(rows)} required checks passed on {rows[0].device}{across}, on {when}: "
-        f"compat explain {answer.stack}",
-        "The install line leaves untracked packages to pip; --format requirements pins them too.",
-    ]
+    lines = [passes(answer.evidence, answer.stack)] if answer.stack else []
+    if answer.lock:
+        lines.append("--format requirements gives the whole lock, untracked packages included.")
+    return lines or [EXPLAIN] * bool(answer.findings)
 
 
 def table(rows: Sequence[tuple[str, str]]) -> str:
@@ -89,18 +116,18 @@ def listing(items: Sequence[ModelItem | TaskItem | StackItem | Rule]) -> str:
     return table([(item.id, summary(item)) for item in items])
 
 
-def explanation(explained: Explanation) -> str:
+def explanation(explained: Explanation, verbose: bool = False) -> str:
     lines = [f"{explained.kind} {explained.id}", "", *section("Summary", [explained.summary])]
     for label, text in explained.facts.items():
         lines += section(label[0].upper() + label[1:], [text], wrap="\n" not in text)
     lines += section("Lock", [" ".join(explained.lock)])
     if counts := Counter(each.observation.outcome for each in explained.observations):
         lines += section("Outcomes", [", ".join(f"{n} {name}" for name, n in counts.items())])
-        lines += ["", *_sightings(explained.observations, explained.kind == "stack")]
+        lines += ["", *_sightings(explained.observations, explained.kind == "stack", verbose)]
     return "\n".join(lines) + "\n"
 
 
-def _sightings(sightings: Sequence[Sighting], one_stack: bool) -> list[str]:
+def _sightings(sightings: Sequence[Sighting], one_stack: bool, verbose: bool) -> list[str]:
     """Grouped by outcome and error; each line names a stack, or on one stack a probe."""
     groups: dict[str, dict[str, list[str]]] = {}
     for each in sightings:
@@ -111,9 +138,18 @@ def _sightings(sightings: Sequence[Sighting], one_stack: bool) -> list[str]:
             seen.probe if one_stack else f"{each.stack} ({in_words(each.versions)}) {seen.probe}"
         )
         groups.setdefault(title, {}).setdefault(place, []).append(subject)
-    lines = []
-    for title, places in sorted(groups.items()):
-        lines.append(title)
-        for place, subjects in places.items():
-            lines.append(f"    {place}: {', '.join(subjects)}".rstrip(": "))
-    return lines
+    ordered = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
+    shown, lines = ordered if verbose else ordered[:GROUPS_SHOWN], []
+    for title, places in shown:
+        lines.append(title if verbose else short(title))
+        if one_stack and not verbose:
+            lines += section("", [", ".join(places)])
+            continue
+        listed = list(places.items())[0 if verbose else -SIGHTINGS_SHOWN :]
+        lines += [f"    {place}: {', '.join(subjects)}".rstrip(": ") for place, subjects in listed]
+        lines += [
+            f"    ... and {more} more, with -v" for more in [len(places) - len(listed)] if more
+        ]
+    return lines + [
+        f"... and {more} more errors, with -v" for more in [len(ordered) - len(shown)] if more
+    ]

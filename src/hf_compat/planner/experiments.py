@@ -1,20 +1,23 @@
 """The next run that would tell most about one breakage: its culprits, its ends, its inside."""
 
 from collections.abc import Iterator, Mapping
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise, product
 
-from hf_compat.catalog.checklist import ProbeCase, checklist, needs
+from hf_compat.catalog.checklist import PLAINEST_MODEL, ProbeCase, checklist, needs
 from hf_compat.catalog.plans import StackSpec
+from hf_compat.environment import Target
 from hf_compat.evidence.results import StackResults
 from hf_compat.planner.composing import compose, of_the_day
+from hf_compat.planner.picking import Picker
+from hf_compat.rules.clues import clues
 from hf_compat.rules.rule import Rule
-from hf_compat.rules.suspects import suspects
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.versions import ABSENT, in_range, parse_version
+from hf_compat.versions import ABSENT, NOT, PYTHON, in_range, parse_version
 
 PREFIX = "narrow-"
 Proposals = Iterator[tuple[str, StackSpec | None]]
+_HALF_A_YEAR = timedelta(days=182)
 _STEPS_TOWARDS_ANOTHER_FAULT = 4  # where a different error takes over, the exact edge matters less
 
 
@@ -22,22 +25,20 @@ class Experiments:
     def __init__(self, known: Evidence, breakage: Rule, tried: set[str]) -> None:
         self.known, self.breakage, self.tried = known, breakage, tried
         self.catalog, self.timeline = known.catalog, known.timeline
+        self.parts = known.catalog.dependencies
         self.check: ProbeCase = breakage.checks[0]  # the one that drew the ranges
         self.failed = [
             each
             for each in map(known.stacks.__getitem__, breakage.stacks)
             if self.check in each.results and not known.tracked(each, "framework")
         ]
-        self.passed = [
-            each
-            for each in known.stacks.values()
-            if each.passed(self.check) and breakage.lacking not in each.versions
-        ]
+        matrix = known.stacks
+        self._passes = matrix.column(self.check).passed & matrix.having(breakage.lacking, None)
 
     def next(self) -> tuple[str, StackSpec] | None:
         if not self.failed:
             return None
-        stages = (self._own_day, self._flips, self._spread, self._companions)
+        stages = (self._suspects, self._own_day, self._flips, self._spread)
         for stage in (*stages, self._ends, self._inside):
             for key, spec in stage():
                 if spec and key not in self.tried:
@@ -47,10 +48,11 @@ class Experiments:
     @property
     def _movable(self) -> list[str]:
         """The culprits that have a range. torch stands for the packages that it pins."""
-        leaders = {name: self.catalog.packages[name].follows for name in self.breakage.packages}
+        packages, backend = self.catalog.packages, self.parts.backend
+        leaders = {e: packages[e].follows for e in self.breakage.packages if e in packages}
         return list(
             dict.fromkeys(
-                "torch" if leader == "torch" else name
+                backend if leader == backend else name
                 for name, leader in leaders.items()
                 if self.breakage.ranges[name] != ABSENT
             )
@@ -58,14 +60,14 @@ class Experiments:
 
     def _own_day(self) -> Proposals:
         """Does a release that takes all the blame fail beside its contemporaries?"""
-        if len(self._movable) == 1 and self.breakage.unsettled:
+        if len(self._movable) == 1 and self.breakage.suspects:
             (package,) = self._movable
             base = self.failed[0]
             yield f"{package}-own-day", self._moved(base, {package: base.versions[package]})
 
     def _flips(self) -> Proposals:
         """Gives a culprit the version of a pass that only it explains. A failure clears it."""
-        if not self.breakage.unsettled or len(self.breakage.packages) == 1:
+        if not self.breakage.suspects or len(self.breakage.packages) == 1:
             return
         for package in self._movable:
             passes = [each for each in self._passes_beside(package) if package in each.versions]
@@ -77,7 +79,7 @@ class Experiments:
     def _spread(self) -> Proposals:
         """Which other tasks does it reach? One stack in its range gets all the everyday checks."""
         plans = self.timeline.plans
-        everyday = checklist(self.catalog, "llama", plans.drift.tasks).required
+        everyday = checklist(self.catalog, PLAINEST_MODEL, plans.drift.tasks).required
         if not self.check.is_plain or not needs(self.catalog, self.check) <= {*plans.requires}:
             return
         if not any(each.results.keys() >= set(everyday) for each in self.failed):
@@ -85,7 +87,7 @@ class Experiments:
             fixed = {name: base.versions[name] for name in self._movable}
             day = min(self.timeline.latest_day([pin]) for pin in fixed.items())
             wished = {**of_the_day(self.timeline, plans.requires, day), **self.known.tracked(base)}
-            wished.pop("triton", None)
+            wished = {e: each for e, each in wished.items() if not self.parts.comes_with_torch(e)}
             probes = tuple(check.probe for check in everyday)
             yield "spread", compose(self.timeline, fixed, wished, probes=probes, tags=("narrow",))
 
@@ -143,36 +145,66 @@ class Experiments:
             return None
         return self._moved(self._at_the_end(self._movable[0], 1), corner, self._movable)
 
-    def _companions(self) -> Proposals:
-        """Moves the packages not yet ruled out: all at once, and then one at a time."""
-        base = self.failed[0]
-        changes: dict[str, str] = {}
-        for package in self.breakage.unsettled:
-            held = {name: base.versions[name] for name in self._movable}
-            if package in base.versions and package not in held:
-                choices = self.timeline.nearest_first(package, base.versions[package])
-            else:
-                choices = [
-                    self.timeline.on(package, self.timeline.latest_day(held.items())).version
-                ]
-            for version in choices:
-                outside = not in_range(version, self.breakage.ranges[package])
-                if outside and self.timeline.fits(package, version, {**held, **changes}):
-                    changes[package] = version
-                    break
-        if len(changes) > 1:
-            yield "companions", self._moved(base, changes, self._movable)
-        for package, version in changes.items():
-            yield f"{package}-varied", self._moved(base, {package: version}, self._movable)
+    def _suspects(self) -> Proposals:
+        """Moves as many suspects at once as one more failure would clear, and then each alone."""
+        rule, base = self.breakage, self.failed[len(self.failed) // 2]
+        blamed = {name: rule.ranges[name] for name in rule.blamed}
+        # Where the culprits alone also cover a pass, one suspect must be guilty.
+        together = rule.suspects[bool(self._passes & self.known.stacks.inside(blamed)) :]
+        for group in dict.fromkeys((together, *((name,) for name in rule.suspects))):
+            if group:
+                yield f"without-{'-'.join(group)}", self._varied(base, group)
+
+    def _varied(self, base: StackResults, suspects: tuple[str, ...]) -> StackSpec | None:
+        """Far from their ranges, since the next patch would likely share whatever they do."""
+        rule, timeline, held = self.breakage, self.timeline, self.known.tracked(base)
+        python = base.stack.python
+        if PYTHON in suspects:
+            python = next(each for each in timeline.plans.pythons if each != python)
+        moving = [name for name in suspects if name != PYTHON]
+        limits = {e: "" if rule.needs_absent(e) else NOT + rule.ranges[e] for e in moving}
+        backend = self.parts.backend
+        usable = (e.version for e in timeline.usable(backend))
+        limits[backend] = " || ".join(
+            f"=={e}" for e in usable if in_range(e, limits.get(backend, ""))
+        )
+        day = timeline.latest_day((name, held[name]) for name in self._movable if name in held)
+        wished = {}
+        for name in moving:
+            since = timeline.latest_day([(name, held[name])]) if name in held else day
+            far = (day, since - _HALF_A_YEAR, since + _HALF_A_YEAR)
+            versions = [
+                timeline.on(name, max(each, timeline.plans.narrow_since)).version for each in far
+            ]
+            wished[name] = next((e for e in versions if in_range(e, limits[name])), versions[0])
+        stay = (e for e in held if self.catalog.packages[e].follows not in moving)
+        wished |= {
+            e: held[e] for e in stay if e not in wished and not self.parts.comes_with_torch(e)
+        }
+        fixed = {name: held[name] for name in self._movable if name in held and name not in moving}
+        picker = Picker(self.known, Target(python, base.stack.platform), limits, self._other_faults)
+        if not limits[backend] or (pins := picker.pick(fixed, wished)) is None:
+            return None
+        return StackSpec(
+            python,
+            timeline.latest_day(pins.items()),
+            tuple(sorted(needs(self.catalog, self.check) - pins.keys())),
+            pins,
+            models=(self.check.model or PLAINEST_MODEL,),
+            probes=(self.check.probe,),
+            tags=("narrow",),
+        )
+
+    @property
+    def _other_faults(self) -> list[Rule]:
+        return [e for e in self.known.breakages_of([self.check]) if e.cause != self.breakage.cause]
 
     def _unmasked(self, base: StackResults, changes: Mapping[str, str]) -> StackSpec | None:
         """With companions that suit the culprits, so that no other known fault comes first."""
         pins = {**{name: base.versions[name] for name in self._movable}, **changes}
-        # transformers is the choosiest about its companions.
-        leaders = sorted(pins.items(), key=lambda pin: pin[0] != "transformers")
-        faults = [
-            e for e in self.known.breakages_of([self.check]) if e.error != self.breakage.error
-        ]
+        # The leader is the choosiest about its companions.
+        leaders = sorted(pins.items(), key=lambda pin: pin[0] != self.parts.leader)
+        faults = self._other_faults
         for day in (*(self.timeline.latest_day([pin]) for pin in leaders), None):
             spec = self._moved(base, changes, self._movable, day)
             if spec and not any(each.covers(spec.pins) for each in faults):
@@ -208,12 +240,10 @@ class Experiments:
             )
             for name in others
         }
-        for each in self.passed:
-            if all(in_range(each.versions.get(name), span) for name, span in spans.items()):
-                yield each
+        return self.known.stacks.stacks(self._passes & self.known.stacks.inside(spans))
 
     def _distance(self, pair: tuple[StackResults, StackResults]) -> tuple[int, int]:
-        names = (*self.breakage.packages, *self.breakage.unsettled)
+        names = (*self.breakage.packages, *self.breakage.suspects)
         days = [
             [self.timeline.latest_day([(name, each.versions.get(name, ""))]) for each in pair]
             for name in names
@@ -236,13 +266,13 @@ class Experiments:
         wished = {
             name: version
             for name, version in self.known.tracked(base).items()
-            if name in relevant and self.catalog.packages[name].follows != "torch"
+            if name in relevant and self.catalog.packages[name].follows != self.parts.backend
         }
         if len(self._movable) == 1 and changes.keys() == {*self._movable}:
             day = self.timeline.latest_day(changes.items())
         if day:
-            kept = {*needed, *suspects(self.catalog, seen), "setuptools"}
+            kept = {*needed, *clues(self.catalog, seen, ()).likely, self.parts.seeded}
             wished = of_the_day(self.timeline, (name for name in wished if name in kept), day)
         extras = sorted(needed - wished.keys() - fixed.keys())
-        options = {"models": (self.check.model or "llama",), "probes": (self.check.probe,)}
+        options = {"models": (self.check.model or PLAINEST_MODEL,), "probes": (self.check.probe,)}
         return compose(self.timeline, fixed, wished, extras, tags=("narrow",), **options)

@@ -9,7 +9,7 @@ from hf_compat.planner.composing import compose, of_the_day
 from hf_compat.planner.dated import last_patches
 from hf_compat.planner.schedule import Specs
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.verdict.assessment import assess
+from hf_compat.verdict.assessment import passing
 
 MONTH = timedelta(days=30)
 NEARBY = (0, 1, -1, 3, -3)  # months from the release's own day
@@ -22,11 +22,7 @@ class _Held:
         self.known, self.package, self.version, self.models = known, package, version, models
         self.tasks = known.catalog.plans.held_pin.tasks
         self.listed = checklist(known.catalog, models[0], self.tasks)
-        self.assessed = [
-            assess(known.catalog, self.listed, each)
-            for each in known.stacks.values()
-            if each.versions.get(package) == version
-        ]
+        self.passes = passing(known, self.listed) & known.stacks.having(package, version)
         self.own_day = known.timeline.latest_day([(package, version)])
 
     def spec(self, day: date, tag: str) -> StackSpec | None:
@@ -37,10 +33,8 @@ class _Held:
         return compose(timeline, fixed, wished, **options)
 
     def passed(self, spec: StackSpec) -> bool:
-        return any(
-            each.verified and spec.pins.items() <= each.measured.versions.items()
-            for each in self.assessed
-        )
+        pins = {name: f"=={version}" for name, version in spec.pins.items()}
+        return bool(self.passes & self.known.stacks.inside(pins))
 
     def doomed(self, spec: StackSpec) -> bool:
         breakages = self.known.breakages_of(self.listed.required)
@@ -74,7 +68,7 @@ class _Search:
     def _nearby(self, held: _Held) -> Iterator[tuple[date, StackSpec]]:
         for months in NEARBY:
             day = held.own_day + months * MONTH
-            if any(each.verified for each in held.assessed):
+            if held.passes:
                 return
             if (spec := held.spec(day, self.tag)) and not held.doomed(spec):
                 yield day, spec
@@ -116,7 +110,7 @@ class HeldPins(_Search):
         if works < held.known.catalog.plans.oldest:
             return
         yield from self._nearby(held)
-        while any(each.verified for each in held.assessed) and fails - works > 2 * MONTH:
+        while held.passes and fails - works > 2 * MONTH:
             day = works + (fails - works) // 2
             spec = held.spec(day, self.tag)
             if spec and held.passed(spec):

@@ -1,197 +1,224 @@
-"""The fewest and smallest moves that clear every finding. A best-first search over releases."""
+"""The moves that clear every finding: to a verified or likely stack, and then as few as can be."""
 
-import heapq
-import shlex
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from hf_compat.answers import Change, Fix
+from hf_compat.answers import Fix
+from hf_compat.catalog.checklist import PLAINEST_MODEL
 from hf_compat.environment import Environment
+from hf_compat.evidence.matrix import by_fewest
+from hf_compat.log import step
+from hf_compat.questions.proposing import Proposer
+from hf_compat.questions.reading import judge_for
 from hf_compat.rules.rule import Rule
-from hf_compat.snapshot.evidence import Evidence
 from hf_compat.snapshot.exits import passes_outside
-from hf_compat.verdict import declared
+from hf_compat.snapshot.library import Library
+from hf_compat.verdict import declared, ranking, scope
+from hf_compat.verdict.faults import Fault
 from hf_compat.verdict.judge import Judge, Judgement
-from hf_compat.verdict.matching import covers
-from hf_compat.versions import in_range, parse_version
+from hf_compat.verdict.remedies import as_fix
+from hf_compat.versions import PYTHON, from_series, parse_version, up_to_series
 
-MOST_TRIED = 600
-_CHOICES_FOR_A_BOUND = 3
-_STEPS_FOR_A_NEW_WARNING = 1000
+_EXITS_EACH_WAY = 3
+_STACKS_TO_AIM_AT = 4
+_MOST_JUDGED = 30
+Wish = tuple[Mapping[str, str], Mapping[str, str]]  # the versions that are fixed, and the wished
 
 
 class _Cost(NamedTuple):
-    """A move that runs support beats a smaller one, since a range's very edge is often inferred."""
-
-    kept_moved: int = 0
-    torch_moved: int = 0
-    guesses: int = 0
-    moves: int = 0
-    steps: int = 0
-
-
-class _Plan(NamedTuple):
-    cost: _Cost
-    changes: tuple[tuple[str, str], ...]
-    escaped: frozenset[str]
-    finished: bool = False
+    kept_moved: int
+    backend_moved: bool
+    moves: int
+    new_warnings: int
+    guesses: int  # culprits' new releases that have not been seen to get out of the rule
+    backwards: int
+    steps: int
 
 
-class _Move(NamedTuple):
-    package: str
-    version: str
-    guesses: int
-
-
-def find_fix(judge: Judge, judgement: Judgement, keep: Collection[str]) -> Environment | None:
+def find_fix(judge: Judge, judgement: Judgement, keep: Collection[str]) -> Judgement | None:
     """On the user's Python if possible, and else on the nearest that has been run."""
     setup = judgement.setup
-    if setup.refusal and not list(declared.conflicts(judge.known, setup)):
-        return None
-    minor = parse_version(setup.target.python).minor
-    pythons = {setup.target.python, *(each.stack.python for each in judge.known.stacks.values())}
-    for python in sorted(pythons, key=lambda each: (abs(parse_version(each).minor - minor), each)):
+    if any(not each.rule.ranges for each in judgement.faults):
+        return None  # an installer's refusal, which names no release to leave
+    pythons = [setup.target.python]
+    if any(PYTHON in each.rule.ranges for each in judgement.faults):
+        minor, run = parse_version(pythons[0]).minor, judge.known.stacks.versions(PYTHON)
+        pythons += sorted(run, key=lambda each: abs(parse_version(each).minor - minor))
+    for python in dict.fromkeys(pythons):
         start = replace(setup, target=replace(setup.target, python=python))
         if found := _Search(judge, judgement, start, keep).best():
             return found
-        if not any(len(each.packages) == 1 for each in judgement.conflicts):
-            break  # no finding is about Python
     return None
 
 
-def as_fix(known: Evidence, before: Environment, after: Judgement) -> Fix:
-    added = sorted(after.setup.versions.keys() - before.versions.keys())
-    moved = changes(known, before, after.setup, added)
-    pins = (f"{name}=={each.new}" for name, each in moved.items() if name != "python")
-    return Fix(
-        moved, after.verdict, f"pip install {shlex.join(pins)}" if moved.keys() - {"python"} else ""
-    )
-
-
-def changes(
-    known: Evidence, before: Environment, after: Environment, untracked: Sequence[str] = ()
-) -> dict[str, Change]:
-    pairs = {
-        name: (before.versions.get(name), after.versions.get(name))
-        for name in (*known.catalog.packages, *untracked)
-    }
-    pairs["python"] = (before.target.python, after.target.python)
-    return {name: Change(old, new) for name, (old, new) in pairs.items() if old != new}
+def fix_for(library: Library, setup: Environment, rule: Rule) -> Fix | None:
+    """For a rule that a log has shown. If it can, it clears the user's other tasks too."""
+    catalog = library.catalog
+    everyday = scope.possible_tasks(catalog, PLAINEST_MODEL, setup) or ("import",)
+    smallest = scope.question_about(catalog, rule.checks[0] if rule.checks else None, setup)
+    widest = replace(smallest, tasks=tuple(dict.fromkeys((*smallest.tasks, *everyday))))
+    # The log is proof that it strikes here, even past the ranges that were run.
+    outside = [
+        e for e in rule.packages if e in setup.versions and not rule.covers(setup.versions, [e])
+    ]
+    ranges = {name: rule.ranges[name] for name in rule.blamed}
+    ranges |= {name: f"{ranges[name]} || =={setup.versions[name]}" for name in outside}
+    met = Fault(replace(rule, ranges=ranges, suspects=()), rule.basis, rule.checks)
+    for question in (widest, smallest):
+        if scope.gap(catalog, question):
+            continue
+        judge = judge_for(library.knowledge(), question, tasks_were_named=False)
+        judgement = judge.judge(setup)
+        fixed = find_fix(judge, replace(judgement, faults=[met, *judgement.faults]), ())
+        if (fix := as_fix(judgement, fixed)) and fix.changes.keys() & rule.ranges.keys():
+            return fix
+    return None
 
 
 class _Search:
     def __init__(
         self, judge: Judge, judgement: Judgement, setup: Environment, keep: Collection[str]
     ) -> None:
-        self.judge, self.known, self.setup, self.keep = judge, judge.known, setup, keep
-        self.found = [each.breakage for each in judgement.faults]
-        required, warns = judgement.listed.required, judgement.listed.warns
-        self.breakages = [e for e in self.known.breakages_of(required) if e.id not in judge.ignored]
-        faults = [each for each in self.known.breakages_of(warns) if each.kind != "hazard"]
-        warned = {check for e in faults if covers(e, setup) for check in e.affected(warns)}
-        self.warnings = [each for each in faults if not warned.issuperset(each.affected(warns))]
-        self._ways_out: dict[tuple[str, str], list[_Move]] = {}
+        self.known, self.setup, self.keep = judge.known, setup, keep
+        self.listed, self.question = judgement.listed, judgement.question
+        self.found = [each.rule for each in judgement.faults]
+        self.backend = self.known.catalog.dependencies.backend
+        # A suspect is never moved, so a rule is left only when a culprit leaves its range.
+        struck = [
+            replace(each, ranges={name: each.ranges[name] for name in each.blamed})
+            for each in self.found
+            if each.id != declared.CONFLICT
+        ]
+        shown = {case for each in self.found for case in each.checks} & {*self.listed.warns}
+        also = [*struck, *(e for e in self.known.breakages_of(shown) if e.kind == "breakage")]
+        self.proposer = Proposer(judge, self.listed, setup, self._limits(), also)
+        warns = (e for e in self.known.breakages_of(self.listed.warns) if e.kind == "breakage")
+        self.warnings = [each for each in warns if not each.covers(setup.versions)]
+        self.current = self._current()
 
-    def best(self) -> Environment | None:
-        queue, seen = [_Plan(_Cost(), (), frozenset())], set()
-        for _ in range(MOST_TRIED):
-            if not queue:
+    def best(self) -> Judgement | None:
+        picked: dict[object, tuple[_Cost, Wish]] = {}
+        for wish in self._wishes():
+            if setup := self.proposer.pick(*wish):
+                picked.setdefault(tuple(setup.versions.items()), (self._cost(setup), wish))
+        step(f"judging up to {len(picked)} ways out")
+        judged: list[tuple[int, bool, _Cost, Judgement]] = []
+        for cost, wish in islice(sorted(picked.values(), key=lambda e: e[0]), _MOST_JUDGED):
+            leading = min((each[:3] for each in judged), default=None)
+            if leading and leading <= (cost.kept_moved, False, cost):
                 break
-            plan = heapq.heappop(queue)
-            setup = self.setup.moved(dict(plan.changes))
-            if plan.finished:
-                if not self.judge.judge(setup).findings:
-                    return setup
-                continue
-            for successor in self._successors(plan, setup):
-                if (key := (successor.changes, successor.finished)) not in seen:
-                    seen.add(key)
-                    heapq.heappush(queue, successor)
-        return None
+            if each := self.proposer.judged(*wish):
+                cost = self._cost(each.setup)
+                judged.append((cost.kept_moved, each.outlook == "unknown", cost, each))
+        return min(judged, key=lambda each: each[:3])[3] if judged else None
 
-    def _successors(self, plan: _Plan, setup: Environment) -> Iterator[_Plan]:
-        """Deals with one obstacle: a finding, a declared bound, or a breakage newly entered."""
-        moved, escaped = dict(plan.changes), plan.escaped
-        remaining = (
-            e for e in self.found if e.id not in escaped and e.covers(setup.versions, e.packages)
-        )
-        entered = (each for each in self.breakages if covers(each, setup))
-        conflicts = (
-            e for e in declared.conflicts(self.known, setup) if e.id not in self.judge.ignored
-        )
-        if (breakage := next(remaining, None)) is None and (conflict := next(conflicts, None)):
-            moves = list(self._meeting_a_bound(conflict.packages, setup))
-        elif breakage or (breakage := next(entered, None)):
-            escaped |= {breakage.id}
-            names = (*breakage.packages, *breakage.unsettled)
-            moves = [move for name in names for move in self._leaving(breakage, name)]
-            yield from self._adding(breakage, plan._replace(escaped=escaped))
-        else:
-            warned = sum(covers(each, setup) for each in self.warnings)
-            steps = plan.cost.steps + warned * _STEPS_FOR_A_NEW_WARNING
-            yield plan._replace(cost=plan.cost._replace(steps=steps), finished=True)
-            return
-        for package, version, guesses in moves:
-            release = self.known.timeline.release(package, version)
-            # Older releases have no stored bounds, so they would seem to fit anything.
-            if release and release.date < self.known.catalog.plans.oldest:
-                continue
-            if package not in moved and self.setup.is_certain(package):
-                follows = self.known.catalog.packages[package].follows
-                added = _Cost(
-                    package in self.keep,
-                    "torch" in (package, follows) and package != "torchvision",
-                    guesses,
-                    1,
-                    self._nearest_first(package).index(version),
-                )
-                cost = _Cost(*map(sum, zip(plan.cost, added, strict=True)))
-                yield _Plan(cost, tuple(sorted({**moved, package: version}.items())), escaped)
+    def _limits(self) -> dict[str, str]:
+        """The project's own bounds, and those of packages whose releases are not known."""
+        setup, limits = self.setup, dict[str, str]()
+        for declarer in setup.bounds:
+            if not self.known.timeline.release(declarer, setup.versions.get(declarer, "")):
+                for name, bound in declared.bounds_in(self.known, setup, declarer).items():
+                    limits[name] = ",".join(filter(None, (limits.get(name), bound)))
+        return limits
 
-    def _adding(self, breakage: Rule, plan: _Plan) -> Iterator[_Plan]:
-        """Installs what a culprit forgot to require, if that was seen to be enough."""
-        passed = passes_outside(self.known, breakage, breakage.lacking) if breakage.lacking else {}
-        if passed:
-            version = max(passed, key=lambda each: (-passed[each], parse_version(each)))
-            cost = plan.cost._replace(
-                guesses=plan.cost.guesses + passed[version], moves=plan.cost.moves + 1
-            )
-            added = {**dict(plan.changes), breakage.lacking: version}
-            yield plan._replace(cost=cost, changes=tuple(sorted(added.items())))
+    def _current(self) -> dict[str, str]:
+        """What may move, with the packages that should least do so first."""
+        catalog, setup = self.known.catalog, self.setup
+        others = sorted(setup.versions.keys() & self.known.releases.keys())
+        users = [e for e in others if e in catalog.neighbours or e in catalog.frameworks]
+        names = (*self.keep, self.backend, *users, *catalog.packages, *others)
+        return {
+            name: setup.versions[name]
+            for name in names
+            if name in setup.versions and not catalog.dependencies.comes_with_torch(name)
+        }
 
-    def _nearest_first(self, package: str) -> list[str]:
-        return self.known.timeline.installable(
-            package, self.setup.target.python, self.setup.versions.get(package)
-        )
-
-    def _leaving(self, breakage: Rule, package: str) -> list[_Move]:
-        """Best is a release that passed beside the rest of the range. Any other is a guess."""
-        if package == "triton":  # torch's to pick
-            return []
-        if (breakage.id, package) not in self._ways_out:
-            guesses = passes_outside(self.known, breakage, package)
-            self._ways_out[breakage.id, package] = [
-                _Move(package, version, guesses.get(version, 2))
-                for version in self._nearest_first(package)
-                if not in_range(version, breakage.ranges[package])
-                and (package in breakage.packages or guesses.get(version) == 0)
-            ]
-        return self._ways_out[breakage.id, package]
-
-    def _meeting_a_bound(self, packages: Sequence[str], setup: Environment) -> Iterator[_Move]:
-        """Either side may give way, to a release that has been run if one fits."""
-        for package in packages:
-            others = {
-                e: setup.versions[e] for e in packages if e != package and e in setup.versions
+    def _wishes(self) -> Iterator[Wish]:
+        """Each culprit moves alone, and then the libraries move together."""
+        built = {e: each for e, each in self.current.items() if not self.setup.is_certain(e)}
+        kept = {name: self.current[name] for name in self.keep if name in self.current}
+        yield built, self.current
+        for rule in self.found:
+            for package in self._movable(rule):
+                for version in self._exits(rule, package):
+                    yield {**built, package: version}, self.current
+        for together in self._passed_together(kept):
+            moving = {
+                e: each for e, each in together.items() if e in self.current and e not in kept
             }
-            fitting = [
-                version
-                for version in self._nearest_first(package)
-                if version != setup.versions.get(package)
-                and self.known.timeline.fits(package, version, others)
-            ]
-            run = {each.versions.get(package) for each in self.known.stacks.values()}
-            chosen = [version for version in fitting if version in run] or fitting
-            yield from (_Move(package, version, 0) for version in chosen[:_CHOICES_FOR_A_BOUND])
+            yield built, {**self.current, **moving}
+
+    def _movable(self, rule: Rule) -> list[str]:
+        parts = self.known.catalog.dependencies
+        names = (e for e in rule.packages if e in self.known.releases and self.setup.is_certain(e))
+        return [e for e in names if e in rule.ranges and not parts.comes_with_torch(e)]
+
+    def _exits(self, rule: Rule, package: str) -> Iterator[str]:
+        """In each direction: the nearest that were seen to get out, and the very nearest."""
+        mine, matrix = self.setup.versions.get(package), self.known.stacks
+        exits = list(self.proposer.exits(rule, package, mine))
+        seen = passes_outside(self.known, rule, package)
+        run = {each for each in exits if matrix.having(package, each) & self.proposer.passes}
+        for upwards in (True, False):
+            side = [e for e in exits if (parse_version(e) > parse_version(mine or "0")) == upwards]
+            yield from [each for each in side if each in seen][:_EXITS_EACH_WAY]
+            yield from [each for each in side if each in run][:_EXITS_EACH_WAY]
+            yield from side[:1]
+
+    def _passed_together(self, kept: Mapping[str, str]) -> Iterator[Mapping[str, str]]:
+        """The libraries of the closest stacks that passed, and of each library's own day."""
+        known, matrix, mine = self.known, self.known.stacks, self.current
+        libraries = [e for e, each in known.catalog.packages.items() if each.role == "axis"]
+        held = [name for name in libraries if name in mine and self.setup.is_certain(name)]
+        near = {
+            e: matrix.within(e, f"{from_series(mine[e])},{up_to_series(mine[e])}") for e in held
+        }
+        stacks, limits = self.proposer.passes & ranking.usable(known, self.question), self._limits()
+        stacks &= matrix.inside({e: limits[e] for e in held if e in limits})
+        for name in kept:
+            stacks = stacks & near.get(name, -1) or stacks
+        for group in islice(
+            by_fewest(stacks, (~each for each in near.values())), _STACKS_TO_AIM_AT
+        ):
+            group = group & near.get(self.backend, -1) or group
+            if measured := ranking.best(known, self.question, self.listed, group):
+                theirs = known.tracked(measured)
+                yield {e: theirs[e] for e in held if e in theirs and e != self.backend}
+                yield theirs
+        for name in held:
+            day = known.timeline.latest_day([(name, mine[name])])
+            pins = self.proposer.of_the_day([e for e in held if e != self.backend], day)
+            yield {
+                e: each for e, each in pins.items() if e in held and e not in (name, self.backend)
+            }
+
+    def _cost(self, after: Environment) -> _Cost:
+        before, timeline = self.setup.versions, self.known.timeline
+        moved = {e: each for e, each in after.versions.items() if before.get(e) != each}
+        packages = self.known.catalog.packages
+        steps = backwards = 0
+        for name in moved.keys() & before.keys():
+            nearby = timeline.installable(name, after.target.python, before[name])
+            steps += nearby.index(moved[name]) if moved[name] in nearby else len(nearby)
+            backwards += parse_version(moved[name]) < parse_version(before[name])
+        return _Cost(
+            kept_moved=sum(name in moved for name in self.keep),
+            backend_moved=self.backend in moved,
+            moves=sum(not (name in packages and packages[name].follows in moved) for name in moved),
+            new_warnings=len({e.cause for e in self.warnings if e.covers(after.versions)}),
+            guesses=self._guesses(moved),
+            backwards=backwards,
+            steps=steps,
+        )
+
+    def _guesses(self, moved: Mapping[str, str]) -> int:
+        rules: Sequence[Rule] = [each for each in self.found if each.checks]
+        return sum(
+            passes_outside(self.known, rule, name).get(moved[name], 2)
+            for rule in rules
+            for name in rule.packages
+            if name in moved and name in rule.ranges
+        )

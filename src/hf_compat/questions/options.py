@@ -3,10 +3,14 @@
 import os
 from collections.abc import Callable, Iterable
 from datetime import date
+from functools import update_wrapper
 from pathlib import Path
-from typing import get_args
+from typing import ParamSpec, TypeVar, get_args
+
+from msgspec import Struct
 
 from hf_compat import locations
+from hf_compat.answers import Accept
 from hf_compat.errors import ToolError, UsageError
 from hf_compat.evidence.records import Device
 from hf_compat.snapshot.library import Library
@@ -15,15 +19,53 @@ File = str | os.PathLike[str]
 Folder = File
 Progress = Callable[[str], None]
 FRESH_DAYS = 30
+P = ParamSpec("P")
+R = TypeVar("R", bound="Request")
+A = TypeVar("A")
+
+
+def silent(message: str) -> None:
+    """The default for `progress`."""
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    """What `check` and `resolve` both take. docs/commands.md describes each as a flag."""
+
+    variant: str | None = None
+    framework: str | None = None
+    python: str | None = None
+    platform: str | None = None
+    script: File | Iterable[File] | None = None
+    accept: Accept | None = None
+    run: bool = False
+    trust_remote_code: bool = False
+    sealed: bool = False  # reads no file that the question names, and asks no index or Hub
+    progress: Progress = silent
+    device: Device = "cpu"
+    results: Folder | None = None
+
+    def __post_init__(self) -> None:
+        if self.accept not in (None, *get_args(Accept)):
+            raise UsageError(f"--accept takes likely, not {self.accept!r}.")
+
+    @property
+    def scripts(self) -> list[str]:
+        return several(self.script or ())
+
+
+def as_function(kind: Callable[P, R], answer: Callable[[Library, R], A]) -> Callable[P, A]:
+    """The public function, whose parameters are the request's fields."""
+
+    def ask(*arguments: P.args, **options: P.kwargs) -> A:
+        request = kind(*arguments, **options)
+        return answer(open_library(request.results, request.device, request.run), request)
+
+    return update_wrapper(ask, kind, ("__doc__",), ())
 
 
 def several(values: File | Iterable[File]) -> list[str]:
     listed = [values] if isinstance(values, str | os.PathLike) else values
     return [os.fspath(each) for each in listed]
-
-
-def silent(message: str) -> None:
-    """The default for `progress`."""
 
 
 def open_library(results: Folder | None, device: Device, for_a_run: bool = False) -> Library:

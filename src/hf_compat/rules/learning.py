@@ -1,198 +1,213 @@
-"""Every breakage that the observations support. docs/breakages.md gives the rules."""
+"""Every rule that the observations support. docs/breakages.md says how they are found."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from hf_compat.catalog.checklist import PLAINEST_MODEL, ProbeCase
 from hf_compat.catalog.tables import Catalog
-from hf_compat.evidence.results import StackResults
+from hf_compat.evidence.matrix import Matrix, union
+from hf_compat.evidence.records import Observation
 from hf_compat.evidence.timeline import Timeline
-from hf_compat.names import failure_id, missing_package, normalize_error
-from hf_compat.rules.clusters import Cluster, clusters
+from hf_compat.names import failure_id, normalize_error
+from hf_compat.rules.blame import Blame, Jury
+from hf_compat.rules.clues import Clues, clues, is_masked, outside_model_code, raised_in
+from hf_compat.rules.clusters import clusters
+from hf_compat.rules.identity import cause_id, cause_of
 from hf_compat.rules.rule import ANY_MODEL, Rule
-from hf_compat.rules.space import Box, Space, members
-from hf_compat.rules.suspects import outside_model_code, suspects
-from hf_compat.rules.too_old import too_old_releases
+from hf_compat.rules.space import Box, Space
+from hf_compat.rules.unsupported import too_old_releases
+from hf_compat.rules.wording import in_plain_words
+
+Kind = Literal["breakage", "hazard"]
+Failures = dict[ProbeCase, int]
 
 
-@dataclass
-class _Region:
+class _Region(NamedTuple):
     box: Box
-    culprits: tuple[str, ...]
-    failures: dict[ProbeCase, int] = field(default_factory=dict)
+    blame: Blame
+    lacking: str
+    failures: Failures
 
 
-def derive(catalog: Catalog, timeline: Timeline, stacks: Iterable[StackResults]) -> list[Rule]:
-    ordered = sorted(stacks, key=lambda each: each.id)
-    too_old = too_old_releases(catalog, ordered)
-    return [*too_old, *_Learner(catalog, timeline, ordered, too_old).breakages()]
+def learn(catalog: Catalog, timeline: Timeline, matrix: Matrix) -> list[Rule]:
+    too_old = too_old_releases(catalog, matrix)
+    return [*too_old, *_Learner(catalog, timeline, matrix, too_old).rules()]
 
 
 class _Learner:
     def __init__(
-        self, catalog: Catalog, timeline: Timeline, stacks: list[StackResults], too_old: list[Rule]
+        self, catalog: Catalog, timeline: Timeline, matrix: Matrix, too_old: Sequence[Rule]
     ) -> None:
-        self.catalog, self.timeline, self.too_old = catalog, timeline, too_old
-        self.passes: dict[ProbeCase, int] = defaultdict(int)
-        self.failures: dict[tuple[str, bool], dict[ProbeCase, int]] = defaultdict(dict)
+        self.catalog, self.timeline, self.matrix, self.too_old = catalog, timeline, matrix, too_old
+        self.space = Space(matrix)
+        self.passes: Failures = defaultdict(int)
+        self.failures: dict[tuple[str, Kind], Failures] = defaultdict(lambda: defaultdict(int))
         triggers = {probe for each in catalog.pitfalls.values() for probe in each.triggers}
-        for index, measured in enumerate(stacks):
-            bit = 1 << index
-            for check, seen in measured.results.items():
-                probe = catalog.probes[check.probe]
-                if seen.outcome == "pass" or check in measured.flaky:
-                    self.passes[check] |= bit
-                    if probe.works_around:  # a pass with a setting is a pass for its stack
-                        self.passes[check._replace(probe=probe.works_around)] |= bit
-                elif seen.outcome == "fail" and check.probe not in triggers:
-                    by_check = self.failures[normalize_error(seen.error), bool(probe.hazard)]
-                    by_check[check] = by_check.get(check, 0) | bit
-        missing = {missing_package(error) for error, _ in self.failures} - {""}
-        self.space = Space({*catalog.packages, *missing}, stacks)
+        for case in matrix.cases:
+            probe, column = catalog.probes[case.probe], matrix.column(case)
+            passed = (column.passed | column.flaky) & matrix.released
+            self.passes[case] |= passed
+            if probe.works_around:  # a pass with a setting is a pass for its stack
+                self.passes[case._replace(probe=probe.works_around)] |= passed
+            for error, mask in matrix.errors(case).items():
+                if case.probe not in triggers and (
+                    failed := mask & column.failed & matrix.released
+                ):
+                    kind: Kind = "hazard" if probe.hazard else "breakage"
+                    self.failures[cause_of(error), kind][case] |= failed
 
-    def breakages(self) -> Iterator[Rule]:
-        taken: set[str] = set()
-        for (error, hazard), by_check in sorted(self.failures.items()):
-            # A hazard's probe also meets the faults that need nothing of the user's.
-            plain = self.failures.get((error, False), {})
-            if hazard and any(check.is_plain for check in plain):
-                continue
-            for region in sorted(self._regions(by_check), key=self._oldest_first):
-                name = f"{region.culprits[0]}-{failure_id(error)}"
-                number = sum(each == name or each.startswith(f"{name}-") for each in taken)
-                name += f"-{number + 1}" if number else ""
-                taken.add(name)
-                yield self._breakage(name, error, hazard, region)
+    def rules(self) -> Iterator[Rule]:
+        regions: dict[tuple[str, Kind], list[_Region]] = {}
+        masked_last = sorted(self.failures, key=lambda key: (self._is_masked(key), key))
+        for key in masked_last:
+            failures = self.failures[key]
+            if key[1] == "hazard":
+                failures = self._not_hidden(key[0], failures)
+            elif self._is_masked(key):
+                failures = self._unmasked(failures, regions)
+            regions[key] = sorted(self._regions(failures), key=self._oldest_first)
+        for (cause, kind), found in sorted(regions.items()):
+            for number, region in enumerate(found, 1):
+                rule = self._rule(cause, kind, region)
+                yield replace(rule, id=f"{rule.id}-{number}") if number > 1 else rule
 
-    def _regions(self, by_check: dict[ProbeCase, int]) -> list[_Region]:
-        """The check that failed most often draws the ranges, and others join where they can."""
+    def _sample(self, case: ProbeCase, stacks: int) -> Observation:
+        return self.matrix[self.matrix.ids_of(stacks)[0]].results[case]
+
+    def _is_masked(self, key: tuple[str, Kind]) -> bool:
+        return is_masked(self._sample(*min(self.failures[key].items())))
+
+    def _not_hidden(self, cause: str, failures: Failures) -> Failures:
+        """A hazard's probe also meets faults that need nothing of the user's, which hide it."""
+        if any(case.is_plain for case in self.failures.get((cause, "breakage"), ())):
+            return {}
+        return {e: mask for e, mask in failures.items() if self._sample(e, mask).stage != "import"}
+
+    def _unmasked(
+        self, failures: Failures, regions: Mapping[tuple[str, Kind], list[_Region]]
+    ) -> Failures:
+        """Hands each failure to a swallowed error that its versions are known to raise."""
+        left = dict(failures)
+        swallowed = (
+            region
+            for (cause, kind), found in regions.items()
+            if kind == "breakage" and cause.startswith("AttributeError: module")
+            for region in found
+        )
+        for region in swallowed:
+            inside = self.space.inside(region.box)
+            for case in left:
+                touched = (self.matrix.touched(case).get(e, 0) for e in region.blame.culprits)
+                explained = inside & left[case] & ~union(~each for each in touched)
+                if explained and not inside & self.passes[case]:
+                    region.failures[case] = region.failures.get(case, 0) | explained
+                left[case] &= ~explained
+        return left
+
+    def _regions(self, failures: Failures) -> list[_Region]:
+        """The case that failed most often draws the ranges, and others join where they can."""
         regions: list[_Region] = []
-        for check in sorted(by_check, key=lambda each: (-by_check[each].bit_count(), each)):
-            left = by_check[check]
-            for region in regions:
+        for case in sorted(failures, key=lambda each: (-failures[each].bit_count(), each)):
+            left = failures[case]
+            for number, region in enumerate(regions):
+                regions[number] = region = self._grown(region, case, left)
                 inside = self.space.inside(region.box)
-                if inside & by_check[check] and not inside & self.passes[check]:
-                    region.failures[check] = inside & by_check[check]
+                if inside & failures[case] and not inside & self.passes[case]:
+                    region.failures[case] = inside & failures[case]
                     left &= ~inside
             if left:
-                regions += self._new_regions(check, list(members(left)))
+                regions += self._new_regions(case, left)
         return regions
 
-    def _new_regions(self, check: ProbeCase, failures: list[int]) -> Iterator[_Region]:
-        seen = [self.space.stacks[index].results[check] for index in failures]
-        pointed_at = suspects(self.catalog, seen[0])
-        touched = {name for each in seen for name in each.touched.split()}
-        others = [e for e in self.catalog.packages if e in touched and e not in pointed_at]
+    def _grown(self, region: _Region, case: ProbeCase, failures: int) -> _Region:
+        """One fault that several cases meet has the ranges that they show together."""
+        first = next(iter(region.failures))
+        if not failures or not (case.is_plain and first.is_plain):
+            return region
+        together = union(region.failures.values()) | failures
+        passes = union(self.passes[each] for each in (*region.failures, case))
+        found = list(self._new_regions(first, together, passes, region.failures[first]))
+        if len(found) != 1 or {*found[0].blame.culprits} != {*region.blame.culprits}:
+            return region
+        inside = self.space.inside(found[0].box)
+        if together & ~inside or len(found[0].blame.suspects) > len(region.blame.suspects):
+            return region
+        return found[0]._replace(failures=region.failures)
+
+    def _new_regions(
+        self, case: ProbeCase, failures: int, passes: int | None = None, own: int = 0
+    ) -> Iterator[_Region]:
+        seen = self._sample(case, own or failures)
+        found = self._clues(seen, own or failures)
+        name = self.catalog.dependencies.missing_in(seen.error)
+        # An error that misses a package says nothing of stacks that have it.
+        lacking = name if name and not failures & self.matrix.within(name, "") else ""
+        passes = self.passes[case] if passes is None else passes
+        if lacking:
+            passes &= self.matrix.having(lacking, None)
+            found = found._replace(
+                named=tuple(each for each in found.named if each != lacking),
+                likely=tuple(each for each in found.likely if each != lacking),
+            )
+            found = found._replace(is_complete=found.is_complete and bool(found.named))
+        jury = Jury(self.catalog, self.timeline, self.space, found, passes)
+        for cluster in clusters(self.space, failures, passes, found):
+            blame = jury.blame(cluster)
+            names = (*blame.culprits, *blame.suspects, *filter(None, [lacking]))
+            box = self.space.hull(cluster.failures, names)
+            yield _Region(box, blame, lacking, {case: cluster.failures})
+
+    def _clues(self, seen: Observation, failures: int) -> Clues:
         for each in self.too_old:
             # Whatever else goes wrong with a model that the release predates follows from that.
-            same_model = {one.model for one in each.checks} == {check.model} != {PLAINEST_MODEL}
-            if same_model and all(each.covers(self.space.stacks[e].versions) for e in failures):
-                pointed_at, others = list(each.packages), []
-        lacking = self._lacking(seen[0].error, failures)
-        passes = self.passes[check] & self.space.inside(lacking)
-        for cluster in clusters(self.space, failures, passes, pointed_at, others):
-            box = self.space.hull(
-                cluster.failures, self._not_ruled_out(cluster, pointed_at, others)
-            )
-            mask = sum(1 << index for index in cluster.failures)
-            yield _Region({**box, **lacking}, cluster.explanations[0], {check: mask})
-
-    def _lacking(self, error: str, failures: list[int]) -> Box:
-        """An error that misses an untracked package says nothing of stacks that have it."""
-        name = missing_package(error)
-        absent = not any(name in self.space.stacks[index].versions for index in failures)
-        return {name: (0, 0)} if name and absent and name not in self.catalog.packages else {}
-
-    def _not_ruled_out(
-        self, cluster: Cluster, pointed_at: list[str], others: list[str]
-    ) -> list[str]:
-        """The culprits, and the packages that may yet turn out to share or take the blame."""
-        culprits = cluster.explanations[0]
-        doubts = [name for each in cluster.explanations for name in each]
-        if len(culprits) == 1:
-            hull = self.space.hull(cluster.failures, pointed_at)
-            doubts += [name for name, (first, last) in hull.items() if first == last]
-            # A release is blamed alone only once it has failed beside its contemporaries.
-            strays = (self._out_of_step(e, *culprits, pointed_at, others) for e in cluster.failures)
-            doubts.extend(sorted(strays, key=len)[0])
-        else:
-            axes = (name for name, each in self.catalog.packages.items() if each.role == "axis")
-            if (likely := {*pointed_at, *axes}).issuperset(culprits):
-                # Bystanders move with the calendar, so they often fit the failures by chance.
-                doubts = [name for name in doubts if name in likely]
-            # Releases of the package that raised it may lack the line, whoever else is to blame.
-            doubts += self.space.hull(cluster.failures, pointed_at[:1])
-        kept = list(dict.fromkeys((*culprits, *doubts)))
-
-        def moves_with_a_culprit(name: str) -> bool:
-            leader = self.catalog.packages[name].follows
-            followers = (self.catalog.packages[each].follows for each in culprits)
-            return leader in kept or (name == "torch" and name in followers)
-
-        return [name for name in kept if name in culprits or not moves_with_a_culprit(name)]
-
-    def _out_of_step(
-        self, index: int, culprit: str, pointed_at: list[str], others: list[str]
-    ) -> list[str]:
-        """The companions that came after the culprit's release, and the suspects long before it."""
-        versions = self.space.stacks[index].versions
-        release = self.timeline.release(culprit, versions.get(culprit, ""))
-        if release is None:
-            return pointed_at
-        return [
-            name
-            for name in (*pointed_at, *others)
-            if name != culprit
-            and name in versions
-            and not self.catalog.packages[name].follows
-            and (
-                self.timeline.came_after(name, versions[name], release.date)
-                or (
-                    name in pointed_at
-                    and self.timeline.long_gone(name, versions[name], release.date)
-                )
-            )
-        ]
+            same_model = {one.model for one in each.checks} == {seen.model} != {PLAINEST_MODEL}
+            if same_model and not failures & ~self.matrix.inside(each.ranges):
+                return Clues(each.packages, each.packages, (), (), is_complete=True)
+        touched = (e for e, mask in self.matrix.touched(seen.check).items() if mask & failures)
+        return clues(self.catalog, seen, touched)
 
     def _oldest_first(self, region: _Region) -> tuple[list[tuple[int, int]], list[ProbeCase]]:
-        return [region.box[name] for name in region.culprits], sorted(region.failures)
+        return [region.box[name] for name in region.blame.culprits], sorted(region.failures)
 
-    def _checks(self, region: _Region) -> list[ProbeCase]:
+    def _cases(self, region: _Region) -> list[ProbeCase]:
         """A failure of the plainest model outside its own code is taken to affect every model."""
         inside, found = self.space.inside(region.box), list(region.failures)
-        for check, mask in region.failures.items():
-            seen = self.space.stacks[next(members(mask))].results[check]
+        for case, mask in region.failures.items():
             if (
-                check.model == PLAINEST_MODEL
-                and outside_model_code(seen)
-                and not any(inside & self.passes[e] for e in self.passes if e.probe == check.probe)
+                case.model == PLAINEST_MODEL
+                and outside_model_code(self._sample(case, mask))
+                and not any(inside & self.passes[e] for e in self.passes if e.probe == case.probe)
             ):
-                found.append(ProbeCase(check.probe, ANY_MODEL))
+                found.append(ProbeCase(case.probe, ANY_MODEL))
         return found
 
-    def _breakage(self, name: str, error: str, hazard: bool, region: _Region) -> Rule:
-        space = self.space
-        indexes = sorted({index for mask in region.failures.values() for index in members(mask)})
-        ranges = {package: space.in_words(package, *span) for package, span in region.box.items()}
+    def _rule(self, cause: str, kind: Kind, region: _Region) -> Rule:
+        stacks, culprits = union(region.failures.values()), region.blame.culprits
+        wordings = Counter[str]()
+        for case, failed in region.failures.items():
+            for error, mask in self.matrix.errors(case).items():
+                wordings[normalize_error(error)] += (mask & failed).bit_count()
+        own = (each for each in sorted(wordings) if cause_of(each) == cause or len(+wordings) == 1)
+        error = max(own, key=wordings.__getitem__, default=cause)
         note = next((each for each in self.catalog.notes.values() if each.error in error), None)
+        case, failed = next(iter(region.failures.items()))
+        caller = raised_in(self.catalog, self._sample(case, failed))
         return Rule(
-            id=name,
-            kind="hazard" if hazard else "breakage",
-            summary=note.summary if note else error,
+            id=cause_id(cause, kind),
+            kind=kind,
+            summary=note.summary if note else in_plain_words(error, culprits, case, caller),
             error=error,
-            packages=region.culprits,
-            ranges=ranges,
-            checks=tuple(self._checks(region)),
-            releases_run={
-                package: tuple(
-                    dict.fromkeys(
-                        space.version(package, index)
-                        for index in sorted(indexes, key=lambda each: space.place(each, [package]))
-                    )
-                )
-                for package in ranges
-            },
-            stacks=tuple(space.stacks[index].id for index in indexes),
+            packages=culprits,
+            ranges={name: self.space[name].in_words(*span) for name, span in region.box.items()},
+            checks=tuple(self._cases(region)),
+            releases_run={name: self.space[name].held(stacks) for name in region.box},
+            stacks=self.matrix.ids_of(stacks),
             upstream=note.upstream if note else "",
+            cause=cause,
+            aliases=tuple(sorted(map(failure_id, +wordings))),
+            suspects=region.blame.suspects,
+            lacking=region.lacking,
         )

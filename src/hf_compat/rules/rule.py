@@ -1,4 +1,4 @@
-"""Version ranges that fail. The field names are JSON keys."""
+"""One cause of failure, and the versions in which it strikes. The field names are JSON keys."""
 
 from collections.abc import Iterable, Mapping
 from typing import Literal
@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from hf_compat.catalog.checklist import ProbeCase
 from hf_compat.evidence.records import Observation
-from hf_compat.names import missing_package, normalize_error
-from hf_compat.versions import ABSENT, in_range
+from hf_compat.rules.identity import cause_of, without_number
+from hf_compat.versions import ABSENT, PYTHON, in_range, range_in_words
 
 ANY_MODEL = "*"
 Basis = Literal["observed", "inferred", "source", "declared"]
@@ -20,56 +20,65 @@ class Rule(Struct, frozen=True, kw_only=True):
     summary: str
     error: str
     packages: tuple[str, ...]  # the culprits, likeliest first
-    ranges: dict[str, str]  # all must hold: the culprits, and any package not yet ruled out
+    ranges: dict[str, str]  # all must hold: those of the culprits, the suspects and `lacking`
     checks: tuple[ProbeCase, ...]  # the one that failed most often comes first
-    releases_run: dict[str, tuple[str, ...]]  # the rest of each range is inferred
+    releases_run: dict[str, tuple[str, ...]]  # the rest of each range is inferred or read
     stacks: tuple[str, ...]
     upstream: str = ""
     basis: Basis = "observed"
     cause: str = ""  # the normalised error, which rules for one fault share
     aliases: tuple[str, ...] = ()  # earlier ids, which keep working
-    citations: tuple[
-        str, ...
-    ] = ()  # for a rule read from source: each side's release, file and line
+    citations: tuple[str, ...] = ()  # if read from source: each side's release, file and line
+    suspects: tuple[str, ...] = ()  # no run has cleared them, and none has blamed them
+    lacking: str = ""  # a package that a culprit imports without requiring it
 
     @property
     def extent(self) -> str:
-        return " with ".join(
-            f"no {name}" if held == ABSENT else f"{name}{held}"
-            for name, held in self.ranges.items()
-        )
+        return " with ".join(range_in_words(*each) for each in self.ranges.items())
 
     @property
-    def lacking(self) -> str:
-        """A package that a culprit imports without requiring it, if that is the fault."""
-        name = missing_package(self.error)
-        return name if self.ranges.get(name) == ABSENT and name not in self.packages else ""
+    def culprit_extent(self) -> str:
+        return " with ".join(range_in_words(name, self.ranges[name]) for name in self.blamed)
 
     @property
-    def unsettled(self) -> list[str]:
-        """The packages in its ranges that may yet be ruled out."""
-        return [name for name in self.ranges if name not in (*self.packages, self.lacking)]
-
-    def covers(self, versions: Mapping[str, str], only: Iterable[str] | None = None) -> bool:
-        names = self.ranges if only is None else only
-        return all(in_range(versions.get(name), self.ranges[name]) for name in names)
-
-    def is_shown_by(self, seen: Observation) -> bool:
-        """For an observation on one of its stacks. Old releases word a refusal in several ways."""
-        alike = (
-            seen.outcome == "unsupported"
-            if self.is_predating
-            else normalize_error(seen.error) == self.error
-        )
-        return alike and seen.check in self.checks
+    def blamed(self) -> list[str]:
+        return [name for name in self.ranges if name not in self.suspects]
 
     @property
     def is_predating(self) -> bool:
-        return self.ranges[self.packages[0]].startswith("<=")
+        return "-needs-newer-" in self.id
+
+    def covers(self, versions: Mapping[str, str], only: Iterable[str] | None = None) -> bool:
+        """Python is one more name in `versions`. Where it is left out, any Python is meant."""
+        return all(
+            in_range(versions.get(name), self.ranges[name])
+            for name in (self.ranges if only is None else only)
+            if name != PYTHON or PYTHON in versions
+        )
 
     def affected(self, checks: Iterable[ProbeCase]) -> list[ProbeCase]:
-        return [
-            check
-            for check in checks
-            if check in self.checks or ProbeCase(check.probe, ANY_MODEL) in self.checks
-        ]
+        own = set(self.checks)
+        return [e for e in checks if e in own or ProbeCase(e.probe, ANY_MODEL) in own]
+
+    def is_shown_by(self, seen: Observation) -> bool:
+        """For an observation on one of its stacks. Old releases word a refusal in several ways."""
+        if seen.check not in self.checks:
+            return False
+        if self.is_predating:
+            # A model's probe may also be refused by another package that is too old.
+            is_of_probe = self.id.startswith(f"{seen.probe}-needs")
+            same = cause_of(seen.error) == cause_of(self.error)
+            return seen.outcome == "unsupported" and (
+                same or (seen.stage == "import") == is_of_probe
+            )
+        return cause_of(seen.error) == cause_of(self.error)
+
+    def answers_to(self, name: str) -> bool:
+        """Also to the ids of its cause's other ranges, and to ids that name a culprit first."""
+        name = without_number(name)
+        return name == without_number(self.id) or any(
+            name == alias or name.endswith(f"-{alias}") for alias in self.aliases
+        )
+
+    def needs_absent(self, package: str) -> bool:
+        return self.ranges.get(package) == ABSENT

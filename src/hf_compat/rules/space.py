@@ -1,65 +1,67 @@
-"""Stacks as points, with an axis for each tracked package. A set of stacks is a bit mask."""
+"""Stacks as points, with an axis for each package, and one for Python."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from operator import or_
 
-from hf_compat.evidence.results import StackResults
-from hf_compat.versions import ABSENT, parse_version
+from hf_compat.evidence.matrix import Matrix, members
+from hf_compat.versions import ABSENT, is_release, parse_version
 
 Box = Mapping[str, tuple[int, int]]  # by package, the ranks of the first and last version inside
 
 
-def members(mask: int) -> Iterator[int]:
-    while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest
+class Axis:
+    """A package's versions in order. Rank 0 is its absence."""
+
+    def __init__(self, matrix: Matrix, package: str) -> None:
+        held: dict[str, int] = {}
+        for version, mask in matrix.versions(package).items():
+            public = version.partition("+")[0]
+            held[public] = held.get(public, 0) | mask
+        self.versions = [ABSENT, *sorted(filter(is_release, held), key=parse_version)]
+        self.masks = [matrix.having(package, None), *map(held.__getitem__, self.versions[1:])]
+        self._upto: list[int] = list(accumulate(self.masks, or_))
+
+    def span(self, stacks: int) -> tuple[int, int]:
+        first = bisect_left(self._upto, True, key=lambda upto: bool(upto & stacks))
+        last = bisect_left(self._upto, True, key=lambda upto: not stacks & ~upto)
+        return first, min(last, len(self._upto) - 1)
+
+    def between(self, first: int, last: int) -> int:
+        return self._upto[last] ^ (self._upto[first - 1] if first else 0)
+
+    def held(self, stacks: int) -> tuple[str, ...]:
+        return tuple(e for e, mask in zip(self.versions, self.masks, strict=True) if mask & stacks)
+
+    def in_words(self, first: int, last: int) -> str:
+        low, high = self.versions[first], self.versions[last]
+        return ABSENT if not last else f"=={low}" if first == last else f">={low},<={high}"
 
 
-class Space:
-    def __init__(self, packages: Iterable[str], stacks: Sequence[StackResults]) -> None:
-        self.stacks = stacks
-        self.everything = (1 << len(stacks)) - 1
-        self._versions: dict[str, list[str]] = {}  # rank 0 is absence
-        self._ranks: dict[str, list[int]] = {}
-        self._below: dict[str, list[int]] = {}
-        for package in packages:
-            held = [each.versions.get(package, ABSENT).partition("+")[0] for each in stacks]
-            versions = [ABSENT, *sorted(set(held) - {ABSENT}, key=parse_version)]
-            rank_of = {version: rank for rank, version in enumerate(versions)}
-            with_rank = [0] * len(versions)
-            for index, version in enumerate(held):
-                with_rank[rank_of[version]] |= 1 << index
-            self._versions[package] = versions
-            self._ranks[package] = [rank_of[version] for version in held]
-            self._below[package] = [0, *accumulate(with_rank, or_)]
+class Space(dict[str, Axis]):
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix = matrix
 
-    def version(self, package: str, index: int) -> str:
-        return self._versions[package][self._ranks[package][index]]
+    def __missing__(self, package: str) -> Axis:
+        return self.setdefault(package, Axis(self.matrix, package))
 
-    def place(self, index: int, packages: Iterable[str]) -> list[int]:
-        return [self._ranks[package][index] for package in packages]
-
-    def hull(self, indexes: Sequence[int], packages: Iterable[str]) -> Box:
+    def hull(self, stacks: int, packages: Iterable[str]) -> Box:
         """Leaves out a package that only some of the stacks have: no range describes that."""
-        box = {}
-        for package in packages:
-            ranks = [self._ranks[package][index] for index in indexes]
-            first, last = min(ranks), max(ranks)
-            if first or not last:
-                box[package] = (first, last)
-        return box
-
-    def between(self, package: str, first: int, last: int) -> int:
-        return self._below[package][last + 1] ^ self._below[package][first]
+        spans = ((package, self[package].span(stacks)) for package in packages)
+        return {package: (first, last) for package, (first, last) in spans if first or not last}
 
     def inside(self, box: Box) -> int:
-        mask = self.everything
-        for package, (first, last) in box.items():
-            mask &= self.between(package, first, last)
+        mask = self.matrix.everything
+        for package, span in box.items():
+            mask &= self[package].between(*span)
         return mask
 
-    def in_words(self, package: str, first: int, last: int) -> str:
-        low, high = self._versions[package][first], self._versions[package][last]
-        return ABSENT if not last else f"=={low}" if first == last else f">={low},<={high}"
+    def in_order(self, stacks: int, packages: Iterable[str]) -> list[int]:
+        """Each stack as a mask of its own. Ids break ties: numbers depend on the layers."""
+        axes = [self[package] for package in packages]
+
+        def place(bit: int) -> tuple[list[tuple[int, int]], tuple[str, ...]]:
+            return [axis.span(bit) for axis in axes], self.matrix.ids_of(bit)
+
+        return sorted((1 << number for number in members(stacks)), key=place)

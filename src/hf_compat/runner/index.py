@@ -1,7 +1,6 @@
 """Refreshes the stored release lists from the package index."""
 
 import io
-import os
 import tarfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator
@@ -9,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
+from zipfile import BadZipFile
 
 import requests
 from msgspec.structs import replace
@@ -17,7 +17,6 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
-from pypi_simple import PYPI_SIMPLE_ENDPOINT, DistributionPackage, NoSuchProjectError, PyPISimple
 from remotezip import RemoteZip, RemoteZipError
 
 from hf_compat.catalog.tables import Catalog
@@ -25,6 +24,7 @@ from hf_compat.errors import ToolError
 from hf_compat.evidence.records import Release
 from hf_compat.evidence.releases import read_releases, write_releases
 from hf_compat.evidence.runs import read_runs
+from hf_compat.package_index import IndexFile, project_files
 
 # Requirements cost a request per release, and older releases are outside every plan.
 REQUIREMENTS_SINCE = date(2023, 1, 1)
@@ -38,22 +38,24 @@ def refresh(catalog: Catalog, store: Path, log: Callable[[str], None]) -> None:
     counts = Counter(name for each in stacks for name in each.versions)
     common = sorted(name for name, count in counts.items() if count >= COMMON_FROM)
     known = read_releases([store])
-    for package in dict.fromkeys((*catalog.packages, *catalog.neighbours, *common)):
-        if package in catalog.packages or not catalog.dependencies.comes_with_torch(package):
-            releases = fetch_releases(package, catalog.packages, known.get(package, ()))
-            write_releases(store, package, releases)
-            log(f"{package}: {len(releases)} releases")
+    others = (name for name in common if not catalog.dependencies.comes_with_torch(name))
+
+    def renew(package: str) -> None:
+        releases = fetch_releases(package, catalog.packages, known.get(package, ()))
+        write_releases(store, package, releases)
+        log(f"{package}: {len(releases)} releases")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(renew, dict.fromkeys((*catalog.packages, *catalog.neighbours, *others))))
 
 
 def fetch_releases(
     package: str, tracked: Container[str], known: tuple[Release, ...]
 ) -> list[Release]:
     """Final releases, oldest version first. Requirements already in `known` are not read again."""
-    settings = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
-    endpoint = next(filter(None, map(os.environ.get, settings)), PYPI_SIMPLE_ENDPOINT)
     earlier = {release.version: release for release in known}
 
-    def describe(version: Version, files: list[DistributionPackage]) -> Release:
+    def describe(version: Version, files: list[IndexFile]) -> Release:
         # Where a mirror gives no upload times, a release is dated by the day it was first seen.
         seen = earlier.get(str(version), Release(str(version), date.today()))
         times = [file.upload_time.date() for file in files if file.upload_time]
@@ -75,14 +77,14 @@ def fetch_releases(
         )
 
     try:
-        with PyPISimple(endpoint) as client, ThreadPoolExecutor(8) as pool:
-            by_version = _final_releases(client.get_project_page(package, TIMEOUT).packages)
+        with requests.Session() as client, ThreadPoolExecutor(8) as pool:
+            by_version = _final_releases(project_files(package, TIMEOUT))
             return list(pool.map(lambda item: describe(*item), sorted(by_version.items())))
-    except (requests.RequestException, NoSuchProjectError, RemoteZipError) as error:
+    except (requests.RequestException, RemoteZipError) as error:
         raise ToolError(f"cannot read {package}'s releases from the index: {error}") from error
 
 
-def _final_releases(files: list[DistributionPackage]) -> dict[Version, list[DistributionPackage]]:
+def _final_releases(files: list[IndexFile]) -> dict[Version, list[IndexFile]]:
     found = defaultdict(list)
     for file in files:
         try:
@@ -101,26 +103,33 @@ def _valid_specifier(text: str) -> str:
         return ""  # installers ignore it too
 
 
-def _declared(client: PyPISimple, files: list[DistributionPackage]) -> list[str] | None:
-    """The release's Requires-Dist lines. None where only a build would tell them."""
-    wheels = [file for file in files if file.package_type == "wheel"]
+def _declared(client: requests.Session, files: list[IndexFile]) -> list[str] | None:
+    """The release's Requires-Dist lines. None where they cannot be read."""
+    wheels = [file for file in files if file.filename.endswith(".whl")]
     if not wheels:
         sdist = next((file for file in files if file.filename.endswith(".tar.gz")), None)
         return _declared_in_sdist(client, sdist) if sdist else None
     wheel = max(wheels, key=lambda file: ("linux" in file.filename, "x86_64" in file.filename))
     if wheel.has_metadata:
-        metadata = client.get_package_metadata_bytes(wheel, verify=False, timeout=TIMEOUT)
+        reply = client.get(f"{wheel.url.partition('#')[0]}.metadata", timeout=TIMEOUT)
+        reply.raise_for_status()
+        metadata = reply.content
     else:
-        with RemoteZip(wheel.url, timeout=TIMEOUT, support_suffix_range=False) as archive:
-            names = [name for name in archive.namelist() if name.endswith(".dist-info/METADATA")]
-            metadata = archive.read(min(names, key=len))
+        try:
+            with RemoteZip(
+                wheel.url, session=client, timeout=TIMEOUT, support_suffix_range=False
+            ) as archive:
+                names = [e for e in archive.namelist() if e.endswith(".dist-info/METADATA")]
+                metadata = archive.read(min(names, key=len))
+        except BadZipFile:  # the next refresh tries again
+            return None
     return parse_email(metadata)[0].get("requires_dist", [])
 
 
-def _declared_in_sdist(client: PyPISimple, sdist: DistributionPackage) -> list[str] | None:
+def _declared_in_sdist(client: requests.Session, sdist: IndexFile) -> list[str] | None:
     """As recorded when the archive was made. Nothing in it is executed."""
     with (
-        client.s.get(sdist.url, stream=True, timeout=TIMEOUT) as response,
+        client.get(sdist.url, stream=True, timeout=TIMEOUT) as response,
         suppress(tarfile.TarError),
         tarfile.open(fileobj=response.raw, mode="r|gz") as archive,
     ):

@@ -38,7 +38,9 @@ def lock(
         # The cutoff would filter exact pins too.
         *(f"--exclude-newer-package={package}=false" for package in pins),
     ]
-    locked = compile_pins(requirements, options, {"--overrides": overrides}, cache)
+    locked = compile_pins(
+        requirements, options, {"--overrides": overrides, "--constraints": spec.lock}, cache
+    )
     stack = Stack(
         python=spec.python,
         platform=current_platform(),

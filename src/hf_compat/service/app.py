@@ -19,9 +19,14 @@ from hf_compat.answers import as_document
 from hf_compat.errors import CompatError, UsageError
 from hf_compat.evidence.records import Device
 from hf_compat.questions.browse.table import badge
+from hf_compat.questions.check import api as checking
+from hf_compat.questions.check.request import CheckRequest
 from hf_compat.questions.options import open_library, stores_for
+from hf_compat.questions.resolve import api as resolving
+from hf_compat.service.head import HeadAsGet
 from hf_compat.service.limits import BodyLimit
 from hf_compat.site.pages import Site
+from hf_compat.snapshot.library import Library
 
 _HEADERS = {
     "X-Content-Type-Options": "nosniff",
@@ -86,6 +91,7 @@ def create_app(results: Path | None = None, device: Device = "cpu") -> FastAPI:
         title="compat", version="1", docs_url=None, redoc_url=None, responses=dict(_ERRORS)
     )
     app.add_middleware(BodyLimit, refusal=_refusal)
+    app.add_middleware(HeadAsGet)
     answers: dict[object, Response] = {}
 
     def state() -> object:
@@ -94,8 +100,12 @@ def create_app(results: Path | None = None, device: Device = "cpu") -> FastAPI:
         return date.today(), *((str(e), e.stat().st_mtime_ns) for e in folders if e.exists())
 
     @lru_cache(1)
-    def site(_: object) -> Site:
-        return Site(open_library(results, device), is_served=True)
+    def library(_: object) -> Library:
+        return open_library(results, device)
+
+    @lru_cache(1)
+    def site(now: object) -> Site:
+        return Site(library(now), is_served=True)
 
     async def remembered(key: object, work_out: Callable[[], Response]) -> Response:
         key = key, state()
@@ -108,15 +118,10 @@ def create_app(results: Path | None = None, device: Device = "cpu") -> FastAPI:
     def resolved(query: ResolveQuery) -> hf_compat.Resolution:
         options = query.model_dump(exclude={"model", "task", "holds"})
         holds = [each for each in query.holds if each]
-        return hf_compat.resolve(
-            query.model,
-            query.task,
-            holds=holds,
-            **options,
-            sealed=True,
-            device=device,
-            results=results,
+        request = resolving.ResolveRequest(
+            query.model, query.task, holds=holds, **options, sealed=True
         )
+        return resolving.answer(library(state()), request)
 
     @app.get("/v1/resolve")
     async def resolve(query: Annotated[ResolveQuery, Query()]) -> Response:
@@ -133,9 +138,8 @@ def create_app(results: Path | None = None, device: Device = "cpu") -> FastAPI:
     def check(body: CheckBody) -> Response:
         """As `compat check -r - --format json`, for pinned versions."""
         text, options = _encodable(body.requirements), body.model_dump(exclude={"requirements"})
-        return _document(
-            hf_compat.check(text=text, **options, sealed=True, device=device, results=results)
-        )
+        request = CheckRequest(text=text, **options, sealed=True)
+        return _document(checking.answer(library(state()), request))
 
     @app.post("/v1/diagnose")
     def diagnose(body: DiagnoseBody) -> Response:
@@ -145,14 +149,12 @@ def create_app(results: Path | None = None, device: Device = "cpu") -> FastAPI:
     @app.get("/v1/breakages")
     def breakages() -> Response:
         """As `compat list breakages --format json`."""
-        return _document({"items": hf_compat.list_breakages(device=device, results=results)})
+        return _document({"items": library(state()).knowledge().breakages})
 
     @app.get("/healthz")
     def health() -> Response:
         """Whether the results can be read, and the date of the newest."""
-        return _document(
-            {"status": "ok", "newest_evidence": open_library(results, device).newest_evidence}
-        )
+        return _document({"status": "ok", "newest_evidence": library(state()).newest_evidence})
 
     @app.exception_handler(CompatError)
     def explain_error(request: Request, error: CompatError) -> Response:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -10,7 +11,7 @@ from hf_compat.catalog.plans import Pair
 from hf_compat.evidence.results import StackResults
 from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.verdict.assessment import assess
+from hf_compat.verdict.assessment import assess, passing
 from hf_compat.versions import parse_version
 
 State = Literal["passed", "mixed", "failed", "inferred", "declared", "untested"]
@@ -38,6 +39,7 @@ def model_grid(known: Evidence, model: str) -> Grid:
     }
     for task in tasks:
         listed = checklist(catalog, model, [task])
+        passes, leader = passing(known, listed), partial(known.stacks.having, "transformers")
         alone = [e for e in known.breakages_of(listed.required) if [*e.ranges] == ["transformers"]]
         for version, cells in rows.items():
             runs = [assess(catalog, listed, each) for each in by_release[version]]
@@ -48,7 +50,7 @@ def model_grid(known: Evidence, model: str) -> Grid:
                 for seen in each.failures
                 if seen.outcome != "needs-gpu" and seen.check not in each.measured.flaky
             ]
-            if passed := next((each.measured.id for each in runs if each.verified), None):
+            if passed := next(iter(known.stacks.ids_of(passes & leader(version))), None):
                 cells.append(Cell("passed", passed))
             elif breakage:
                 shown = (stack for stack, seen in failures if breakage.is_shown_by(seen))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from hf_compat.catalog.tables import Pitfall
+from hf_compat.evidence.matrix import union
 from hf_compat.evidence.records import Observation
 from hf_compat.evidence.results import StackResults
 from hf_compat.rules.rule import Rule
@@ -30,13 +31,17 @@ def causes(known: Evidence) -> list[Cause]:
 
 def _of_breakage(known: Evidence, breakage: Rule) -> Cause:
     stacks = (known.stacks[each] for each in breakage.stacks)
-    seen = (one for each in stacks for one in each.results.values() if breakage.is_shown_by(one))
+    results = (each.results.get(case) for each in stacks for case in breakage.checks)
+    seen = (one for one in results if one and one.error and breakage.is_shown_by(one))
     exits = {package: nearest_exits(known, breakage, package) for package in breakage.packages}
     return Cause(breakage.id, signatures(seen, breakage.packages), breakage.stacks, breakage, exits)
 
 
 def _of_pitfall(known: Evidence, name: str, pitfall: Pitfall) -> Cause:
-    seen = {each.id: list(_triggered(known, pitfall, each)) for each in known.stacks.values()}
+    matrix = known.stacks
+    columns = (matrix.column(case) for case in matrix.cases if case.probe in pitfall.triggers)
+    failed = matrix.ids_of(union(each.failed | each.flaky for each in columns))
+    seen = {each: list(_triggered(known, pitfall, matrix[each])) for each in failed}
     found = signatures((one for each in seen.values() for one in each), ())
     errors = Counter(
         one.error for each in seen.values() for one in each if "<work>" not in one.error

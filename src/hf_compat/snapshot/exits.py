@@ -1,41 +1,43 @@
-"""The releases that were seen to get out of a breakage."""
+"""The releases that were seen to get out of a rule."""
 
-from hf_compat.rules.rule import Rule
+from hf_compat.catalog.checklist import PLAINEST_MODEL
+from hf_compat.rules.rule import ANY_MODEL, Rule
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.versions import ABSENT, in_range, parse_version
+from hf_compat.versions import in_range, is_release, parse_version
 
 Exits = tuple[str | None, str | None]  # the nearest passing release below the range, and above
 
 
-def passes_outside(known: Evidence, breakage: Rule, package: str) -> dict[str, int]:
+def passes_outside(known: Evidence, rule: Rule, package: str) -> dict[str, int]:
     """Its versions that passed beside the other culprits: 0 if beside the whole range, else 1."""
-    rest = [name for name in breakage.ranges if name != package]
-    culprits = [name for name in breakage.packages if name != package]
-    stacks = known.stacks.values()
-    # A pass of another check may not have reached the faulty line, so one check speaks for all.
-    read = (check for check in breakage.checks if any(check in each.results for each in stacks))
-    check = next(read, breakage.checks[0])
-    found: dict[str, int] = {}
-    for each in stacks:
-        version = each.versions.get(package)
-        if version and each.passed(check) and breakage.covers(each.versions, culprits):
-            found[version] = min(found.get(version, 1), not breakage.covers(each.versions, rest))
-    held = breakage.ranges[package]
-    return {version: int(rank) for version, rank in found.items() if not in_range(version, held)}
+    if not rule.checks:
+        return {}
+    matrix, case = known.stacks, rule.checks[0]
+    # A pass of another case may not have reached the faulty line, so one case speaks for all.
+    case = case._replace(model=PLAINEST_MODEL) if case.model == ANY_MODEL else case
+    rest = {name: each for name, each in rule.ranges.items() if name != package}
+    culprits = {name: rest[name] for name in rule.packages if name in rest}
+    passed = matrix.column(case).passed & matrix.inside(culprits)
+    beside = passed & matrix.inside(rest)
+    return {
+        version: int(not mask & beside)
+        for version, mask in matrix.versions(package).items()
+        if mask & passed and is_release(version) and not in_range(version, rule.ranges[package])
+    }
 
 
-def nearest_exits(known: Evidence, breakage: Rule, package: str) -> Exits:
-    passed = passes_outside(known, breakage, package)
+def nearest_exits(known: Evidence, rule: Rule, package: str) -> Exits:
+    passed = passes_outside(known, rule, package)
     # A lone culprit's pass beside other companions may owe everything to them.
-    best = min(passed.values(), default=0) if len(breakage.packages) > 1 else 0
+    best = min(passed.values(), default=0) if len(rule.packages) > 1 else 0
     versions = sorted(
         (e for e, rank in passed.items() if rank == best and (package, e) not in known.yanked),
         key=parse_version,
     )
-    if breakage.ranges[package] == ABSENT:
-        return None, next(iter(versions), None)
-    inside = parse_version(breakage.releases_run[package][0])
-    below = [each for each in versions if parse_version(each) < inside]
+    releases = (each.version for each in known.releases.get(package, ()))
+    inside = (*rule.releases_run.get(package, ()), *releases)
+    first = next((e for e in inside if e[0].isdigit() and in_range(e, rule.ranges[package])), "0")
+    below = [each for each in versions if parse_version(each) < parse_version(first)]
     return next(reversed(below), None), next(iter(versions[len(below) :]), None)
 
 

@@ -1,56 +1,43 @@
-"""Opens stores as knowledge. An index by check lets a question read only what concerns it."""
+"""Opens stores as evidence: the declared layer, the shipped runs, and the user's laid over them."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Sequence
 from datetime import date
-from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING
 
-from msgspec import Raw, Struct, msgpack
 from msgspec.structs import replace
 
 from hf_compat import locations
-from hf_compat.catalog.checklist import ProbeCase
-from hf_compat.catalog.loading import load_catalog
 from hf_compat.catalog.tables import Catalog, Model
-from hf_compat.evidence import cache
-from hf_compat.evidence.records import Device, Observation, Stack
-from hf_compat.evidence.releases import read_releases
-from hf_compat.evidence.results import StackResults, measurements
-from hf_compat.evidence.runs import read_runs
-from hf_compat.rules.rule import Rule
-from hf_compat.snapshot.causes import Cause, causes
+from hf_compat.evidence.records import Device
+from hf_compat.evidence.tables import Layer, Tables
+from hf_compat.snapshot import cache
 from hf_compat.snapshot.evidence import Evidence
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from hf_compat.snapshot.causes import Cause
+
 _CODE = Path(__file__).parents[1]
-_DERIVING_CODE = ("", "catalog", "evidence", "rules", "snapshot")
-_ROWS = msgpack.Decoder(list[tuple[str, Observation, bool]])  # stack id, result, flaky
-_STACK = msgpack.Decoder(tuple[Stack, dict[str, str]])
-
-
-class _Index(Struct):
-    packages: frozenset[str]
-    newest: date | None
-    stacks: dict[str, Raw]
-    columns: list[tuple[ProbeCase, Raw]]
+_COMPILING_CODE = ("", "catalog", "evidence", "symbols", "rules", "snapshot")
+BUILT = _CODE / "built"  # only a wheel has it
+BUILT_FOR: Device = "cpu"
 
 
 class Library:
     def __init__(self, stores: Sequence[Path], device: Device) -> None:
         self.stores, self._device = stores, device
-        with_releases = dict.fromkeys([locations.SHIPPED_RESULTS, *stores])
-        rules = [*(_CODE / each for each in _DERIVING_CODE), locations.MATRIX]
-        self._key = cache.fingerprint(
-            [
-                *(store / "runs" for store in stores),
-                *(store / "releases" for store in with_releases),
-                *rules,
-            ]
-        )
-        self.catalog = cache.remembered("catalog", cache.fingerprint(rules), Catalog, load_catalog)
-        self.releases = read_releases(with_releases)
+        self._tables, self._key = _declared()
+        catalog = self._tables.get("catalog", Catalog)
+        assert catalog is not None
+        self.catalog = catalog
+        others = list(stores)
+        if others[:1] == [locations.SHIPPED_RESULTS]:
+            self._lay_shipped(others.pop(0))
+        if any(_has_files(store / each) for store in others for each in ("runs", "releases")):
+            self._lay(others)
+        self._evidence = Evidence(self._tables, catalog, device)
+        self.releases = self._evidence.releases
 
     @property
     def own_store(self) -> Path:
@@ -59,70 +46,102 @@ class Library:
 
     def reopened(self) -> "Library":
         library = Library(self.stores, self._device)
-        library.catalog = self.catalog
+        library._use(self.catalog)
         return library
 
     def add_model(self, name: str, model: Model) -> None:
-        self.catalog = replace(self.catalog, models={**self.catalog.models, name: model})
+        self._use(replace(self.catalog, models={**self.catalog.models, name: model}))
 
     @property
     def models(self) -> set[str]:
         """Those that have results."""
-        return {check.model for check, _ in self._index.columns}
+        return {case.model for case in self._evidence.stacks.cases}
 
     @property
     def newest_evidence(self) -> date | None:
-        return self._index.newest
+        return self._evidence.newest
 
     @property
     def locked_packages(self) -> frozenset[str]:
-        return self._index.packages
+        return self._evidence.stacks.packages
 
-    def knowledge(self, checks: Iterable[ProbeCase] | None = None) -> Evidence:
-        """With `checks`, it holds only their results, and still every breakage."""
-        wanted = None if checks is None else set(checks)
-        stacks: dict[str, StackResults] = {}
-        for check, column in self._index.columns:
-            if wanted is None or check in wanted:
-                for stack_id, result, flaky in _ROWS.decode(column):
-                    if (measured := stacks.get(stack_id)) is None:
-                        stack, versions = _STACK.decode(self._index.stacks[stack_id])
-                        measured = stacks[stack_id] = StackResults(
-                            stack_id, stack, versions, {}, set()
-                        )
-                    measured.results[check] = result
-                    if flaky:
-                        measured.flaky.add(check)
-        return Evidence(self.catalog, self.releases, stacks, self._device, self._breakages)
+    def knowledge(self) -> Evidence:
+        return self._evidence
 
-    def causes(self) -> list[Cause]:
-        return self._remembered("causes", list[Cause], lambda: causes(self.knowledge()))
+    def causes(self) -> "list[Cause]":
+        from hf_compat.snapshot.causes import Cause
 
-    def _breakages(self) -> list[Rule]:
-        return self._remembered("breakages", list[Rule], lambda: self.knowledge().derive())
+        return list(self._tables.list("causes", Cause))
 
-    @cached_property
-    def _index(self) -> _Index:
-        return self._remembered("index", _Index, self._build_index)
+    def _use(self, catalog: Catalog) -> None:
+        self.catalog, self._evidence = catalog, Evidence(self._tables, catalog, self._device)
 
-    def _remembered(self, what: str, kind: type[T], work_out: Callable[[], T]) -> T:
-        name = repr((what, self._device, [store.absolute() for store in self.stores]))
-        return cache.remembered(name, self._key, kind, work_out)
+    def _lay_shipped(self, store: Path) -> None:
+        if self._device == BUILT_FOR and BUILT.is_dir():
+            self._tables, self._key = _built("shipped", self._tables), f"{self._key} shipped"
+        else:
+            self._lay([store])
 
-    def _build_index(self) -> _Index:
-        stacks = measurements(self.catalog, read_runs(self.stores), self._device).values()
-        columns = defaultdict(list)
-        for measured in stacks:
-            for check, result in measured.results.items():
-                columns[check].append((measured.id, result, check in measured.flaky))
-        # A user's own runs have no name, and do not bring the matrix up to date.
-        newest = [
-            (e.stack.name, max(one.time for one in e.results.values()).date()) for e in stacks
-        ]
-        days, planned = [day for _, day in newest], [day for name, day in newest if name]
-        return _Index(
-            frozenset().union(*(each.versions for each in stacks)),
-            max(planned or days, default=None),
-            {each.id: Raw(msgpack.encode((each.stack, each.versions))) for each in stacks},
-            [(check, Raw(msgpack.encode(rows))) for check, rows in sorted(columns.items())],
+    def _lay(self, stores: Sequence[Path]) -> None:
+        below, catalog = self._tables, self.catalog
+        folders = [store / each for store in stores for each in ("runs", "releases")]
+        name = repr((str(_CODE), self._device, [str(each.absolute()) for each in stores]))
+        self._key = cache.fingerprint(folders, f"{self._key} {name}")
+        self._tables = cache.remembered(
+            name, self._key, below, lambda: _with_runs(below, catalog, stores, self._device)
         )
+
+
+def build(folder: Path) -> None:
+    """Writes the layers that a wheel carries, so that its first answer waits for nothing."""
+    below = _compile_declared()
+    catalog = below.get("catalog", Catalog)
+    assert catalog is not None
+    below.save(folder / "declared.sqlite")
+    shipped = _with_runs(below, catalog, [locations.SHIPPED_RESULTS], BUILT_FOR)
+    shipped.save(folder / "shipped.sqlite")
+
+
+def _has_files(folder: Path) -> bool:
+    try:
+        with os.scandir(folder) as entries:
+            return any(entries)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)  # reading it will name the trouble
+
+
+def _declared() -> tuple[Tables, str]:
+    if BUILT.is_dir():
+        return _built("declared", None), cache.fingerprint([BUILT])
+    inputs = [locations.MATRIX, locations.SHIPPED_RESULTS / "releases"]
+    key = cache.fingerprint([*(_CODE / each for each in _COMPILING_CODE), *inputs])
+    return cache.remembered(str(_CODE), key, None, _compile_declared), key
+
+
+_BUILT_LAYERS: dict[str, Tables] = {}
+
+
+def _built(name: str, below: Tables | None) -> Tables:
+    if name not in _BUILT_LAYERS:
+        _BUILT_LAYERS[name] = Tables(below, Layer(BUILT / f"{name}.sqlite"))
+    return _BUILT_LAYERS[name]
+
+
+# The compiler is imported late, since an answer from compiled layers never needs it.
+
+
+def _compile_declared() -> Tables:
+    from hf_compat.catalog.loading import load_catalog
+    from hf_compat.evidence.releases import read_releases
+    from hf_compat.snapshot.compiling import declared
+
+    return declared(load_catalog(), read_releases([locations.SHIPPED_RESULTS]))
+
+
+def _with_runs(below: Tables, catalog: Catalog, stores: Sequence[Path], device: Device) -> Tables:
+    from hf_compat.evidence.releases import read_releases
+    from hf_compat.evidence.runs import read_runs
+    from hf_compat.snapshot.compiling import laid_over
+
+    others = (each for each in stores if each != locations.SHIPPED_RESULTS)
+    return laid_over(below, catalog, read_releases(others), read_runs(stores), device)

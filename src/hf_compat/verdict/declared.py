@@ -1,34 +1,83 @@
-"""Conflicts between a user's versions and the bounds that those releases declare."""
+"""The bounds that releases declare, and the rules that a missed one amounts to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
-from hf_compat.answers import Finding
-from hf_compat.environment import Environment
+from hf_compat.environment import Environment, Target
+from hf_compat.evidence.records import Release
+from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.verdict.conflicts import declared
-from hf_compat.versions import in_range
+from hf_compat.versions import NOT, PYTHON, in_range, is_release, parse_bound
+
+CONFLICT = "declared-conflict"
 
 
-def conflicts(known: Evidence, setup: Environment) -> Iterator[Finding]:
-    """Each names the package that declares the bound, and then the one that misses it."""
-    for name in known.catalog.packages:
-        release = known.timeline.release(name, setup.versions.get(name, ""))
-        if release is None:
+def conflict(packages: Sequence[str], error: str, ranges: Mapping[str, str] | None = None) -> Rule:
+    """The package that declares the bound comes first, and then the one that misses it."""
+    return Rule(
+        id=CONFLICT,
+        kind="breakage",
+        summary=error,
+        error=error,
+        packages=tuple(packages),
+        ranges=dict(ranges or {}),
+        checks=(),
+        releases_run={},
+        stacks=(),
+        basis="declared",
+    )
+
+
+def bounds_of(release: Release | None, target: Target) -> Mapping[str, str]:
+    if release is None:
+        return {}
+    return _bounds((*(release.requires or ()), *(release.depends or ())), target)
+
+
+@lru_cache(20_000)
+def _bounds(lines: tuple[str, ...], target: Target) -> Mapping[str, str]:
+    found: dict[str, str] = {}
+    for name, versions, marker in map(parse_bound, lines):
+        if target.meets(marker):
+            found[name] = ",".join(filter(None, (found.get(name), versions)))
+    return found
+
+
+def bounds_in(known: Evidence, setup: Environment, package: str) -> Mapping[str, str]:
+    """From the user's own metadata where that is at hand, and else from the release lists."""
+    if package in setup.bounds:
+        return _bounds(setup.bounds[package], setup.target)
+    return bounds_of(known.timeline.release(package, setup.versions.get(package, "")), setup.target)
+
+
+def conflicts(
+    known: Evidence, setup: Environment, declarers: Iterable[str] | None = None
+) -> Iterator[Rule]:
+    tracked, parts, python = known.catalog.packages, known.catalog.dependencies, setup.target.python
+    if declarers is None:
+        declarers = (e for e in setup.versions if e in known.releases or e in setup.bounds)
+    for name in declarers:
+        if (own := setup.versions.get(name)) is None or not is_release(own):
             continue
-        subject = f"{name} {release.version} requires"
-        if not release.supports(setup.target.python):
-            error = f"{subject} Python {release.requires_python}, not {setup.target.python}"
-            yield declared([name], error)
-        for wanted in setup.target.requirements(release):
-            other, bound = wanted.name, str(wanted.specifier)
+        subject, pinned = f"{name} {own} requires", {name: f"=={own}"}
+        if (release := known.timeline.release(name, own)) and not release.supports(python):
+            error = f"{subject} Python {release.requires_python}, not {python}"
+            yield conflict([name], error, {**pinned, PYTHON: f"=={python}"})
+        for other, bound in bounds_in(known, setup, name).items():
             version = setup.versions.get(other)
-            # Other builds of torch than the index's own declare another triton, or none.
-            if setup.is_certain(other) and other != "triton" and not in_range(version, bound):
+            # A list may leave out untracked packages, and each build of torch picks its own.
+            if (
+                (version or (other in tracked and name in tracked))
+                and not in_range(version, bound)
+                and setup.is_certain(other)
+                and not parts.comes_with_torch(other)
+            ):
                 found = f"not {version}" if version else "which is missing"
-                yield declared([name, other], f"{subject} {other}{bound}, {found}")
+                error = f"{subject} {other}{bound}, {found}"
+                yield conflict([name, other], error, {**pinned, other: f"{NOT}{bound}"})
 
 
-def refusal(known: Evidence, setup: Environment) -> list[Finding]:
+def refusal(known: Evidence, setup: Environment) -> list[Rule]:
     words = setup.refusal.lower().replace("_", "-")
     named = [name for name in known.catalog.packages if name in words]
-    return [declared(named, setup.refusal)] if setup.refusal else []
+    return [conflict(named, setup.refusal)] if setup.refusal else []

@@ -1,4 +1,4 @@
-"""Observed failures, grouped by their error."""
+"""Observed failures, grouped by their cause."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,21 +6,22 @@ from hf_compat.answers import Finding
 from hf_compat.catalog.checklist import ProbeCase
 from hf_compat.evidence.records import Observation
 from hf_compat.evidence.results import StackResults
-from hf_compat.names import failure_id
+from hf_compat.rules.identity import cause_id, cause_of
 from hf_compat.snapshot.evidence import Evidence
 from hf_compat.versions import in_words
 
 
 def observed(known: Evidence, seen: Iterable[tuple[StackResults, Observation]]) -> list[Finding]:
-    """One finding for each distinct error, in the order first seen."""
+    """One finding for each cause, in the order first seen."""
     groups: dict[str, list[tuple[StackResults, Observation]]] = {}
     for measured, observation in seen:
-        groups.setdefault(observation.error, []).append((measured, observation))
-    return [_finding(known, error, group) for error, group in groups.items()]
+        groups.setdefault(cause_of(observation.error), []).append((measured, observation))
+    return [_finding(known, group) for group in groups.values()]
 
 
-def _finding(known: Evidence, error: str, group: list[tuple[StackResults, Observation]]) -> Finding:
+def _finding(known: Evidence, group: list[tuple[StackResults, Observation]]) -> Finding:
     measured, first = group[0]
+    error = first.error
     checks = [observation.check for stack, observation in group if stack is measured]
     stacks = tuple(dict.fromkeys(stack.id for stack, _ in group))
     packages = involved(known, measured, first)
@@ -32,7 +33,7 @@ def _finding(known: Evidence, error: str, group: list[tuple[StackResults, Observ
         where += "; flaky, as it has also passed there"
     if first.outcome == "needs-gpu":
         where += "; it needs a GPU, so this proves nothing"
-    return Finding(failure_id(error), packages, error, "observed", where, stacks)
+    return Finding(cause_id(cause_of(error)), packages, error, "observed", where, stacks)
 
 
 def checks_in_words(checks: Sequence[ProbeCase]) -> str:

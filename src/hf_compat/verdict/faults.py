@@ -1,123 +1,128 @@
-"""What is known to fail with a user's versions: seen on a matching stack, or inferred."""
+"""What is known to fail with a user's versions: seen on a like stack, or covered by a rule."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hf_compat.answers import Finding
-from hf_compat.catalog.checklist import Checklist, ProbeCase
-from hf_compat.environment import Environment
+from hf_compat.answers import Edit, Finding, Location
+from hf_compat.catalog.checklist import ProbeCase
+from hf_compat.evidence.matrix import union
 from hf_compat.evidence.records import Observation
 from hf_compat.evidence.results import StackResults
-from hf_compat.names import failure_id
+from hf_compat.names import failure_id, normalize_error
+from hf_compat.rules.identity import cause_id, cause_of
 from hf_compat.rules.rule import Basis, Rule
-from hf_compat.snapshot.evidence import Evidence
-from hf_compat.verdict import matching
-from hf_compat.verdict.assessment import assess
+from hf_compat.verdict.assessment import worked_around
 from hf_compat.verdict.failures import checks_in_words, involved
+from hf_compat.verdict.likeness import Likeness
 
 
 class Fault(NamedTuple):
-    breakage: Rule
-    checks: tuple[ProbeCase, ...]
+    """A rule that strikes."""
+
+    rule: Rule
     basis: Basis
-    stacks: tuple[str, ...]
+    checks: tuple[ProbeCase, ...] = ()
+    stacks: tuple[str, ...] = ()
+    certain: bool = True  # otherwise it only warns
+    subject: str = ""  # what fails, where that is no probe
+    location: Location | None = None
+    edits: tuple[Edit, ...] = ()
 
     @property
     def finding(self) -> Finding:
-        found = self.breakage
-        where = f"{checks_in_words(self.checks)} with {found.extent}"
-        summary = "" if found.summary == found.error else found.summary
+        rule, subject = self.rule, self.subject or checks_in_words(self.checks)
+        where = " with ".join(filter(None, (subject, rule.culprit_extent)))
         return Finding(
-            found.id, found.packages, found.error, self.basis, where, self.stacks, summary
+            id=rule.id,
+            packages=rule.packages,
+            error=rule.error,
+            basis=self.basis,
+            where=where if subject else "declared bounds",
+            stacks=self.stacks,
+            summary="" if rule.summary == rule.error else rule.summary,
+            location=self.location,
+            suspects=rule.suspects,
+            citations=rule.citations,
         )
 
 
 class Faults:
     """`doubts` are failures that settle nothing, and that stand in the way of a pass."""
 
-    def __init__(
-        self,
-        known: Evidence,
-        setup: Environment,
-        views: Sequence[StackResults],
-        checks: Sequence[ProbeCase],
-    ) -> None:
-        self._known, self._setup, self._views = known, setup, views
+    def __init__(self, likeness: Likeness, cases: Sequence[ProbeCase]) -> None:
+        self._likeness, self._known, self._setup = likeness, likeness.known, likeness.setup
         self.doubts: dict[ProbeCase, str] = {}
-        self._breakages = known.breakages_of(checks)
-        observed = self._observed(checks)
-        settled = {check for each in observed for check in each.checks} | self.doubts.keys()
-        unsettled = [e for e in checks if e not in settled and not any(v.passed(e) for v in views)]
-        self.found = [*observed, *self._inferred(unsettled, {e.breakage.id for e in observed})]
-        self.possible = list(self._possible(unsettled))
-
-    def _observed(self, checks: Sequence[ProbeCase]) -> list[Fault]:
-        listed = Checklist(tuple(checks), (), (), (), (), ())
+        self.unsettled: list[ProbeCase] = []  # no like stack has run them
         found: dict[str, Fault] = {}
-        for view in self._views:
-            for seen in assess(self._known.catalog, listed, view).failures:
-                if self._counts(view, seen):
-                    breakage = self._breakage_of(view, seen)
-                    earlier = found.get(breakage.id) or Fault(breakage, (), "observed", ())
-                    found[breakage.id] = earlier._replace(
-                        checks=tuple(dict.fromkeys((*earlier.checks, seen.check))),
-                        stacks=tuple(dict.fromkeys((*earlier.stacks, view.id))),
-                    )
-        return list(found.values())
+        for case in cases:
+            if failure := self._failure(case):
+                measured, rule = failure
+                earlier = found.get(rule.id) or Fault(rule, "observed")
+                stacks = tuple(dict.fromkeys((*earlier.stacks, measured.id)))
+                found[rule.id] = earlier._replace(checks=(*earlier.checks, case), stacks=stacks)
+        seen = {each.rule.cause for each in found.values()}
+        self.found = [*found.values(), *self._covered(seen)]
 
-    def _counts(self, view: StackResults, seen: Observation) -> bool:
-        setup, check = self._setup, seen.check
-        passes = [matching.disagreements(setup, each) for each in self._views if each.passed(check)]
-        distance = matching.disagreements(setup, view)
-        if passes and min(passes) < distance:
-            return False
-        if check in view.flaky or distance in passes:
-            self.doubts[check] = f"has both passed and failed with these versions: {seen.error}"
+    def _failure(self, case: ProbeCase) -> tuple[StackResults, Rule] | None:
+        known, likeness = self._known, self._likeness
+        column, alike = known.stacks.column(case), likeness.alike(case)
+        passed = alike & (column.passed | worked_around(known, case))
+        if failed := alike & column.unmet & ~passed:
+            failed &= self._telling(case)
+        if not failed:
+            self.unsettled += [] if passed else [case]
+            return None
+        closest = next(likeness.closest_first(failed | passed))
+        if not closest & failed:
+            return None
+        measured = known.stacks[known.stacks.ids_of(closest & failed)[0]]
+        seen = measured.results[case]
+        seeded = known.catalog.dependencies.seeded
+        if closest & (passed | column.flaky):
+            self.doubts[case] = f"has both passed and failed with these versions: {seen.error}"
         elif seen.outcome == "needs-gpu":
-            self.doubts[check] = f"needs a GPU: {seen.error}"
-        elif "setuptools" in setup.unknown and _wants_setuptools(seen.error):
-            self.doubts[check] = f"needs setuptools, which the input does not show: {seen.error}"
+            self.doubts[case] = f"needs a GPU: {seen.error}"
+        elif seeded in self._setup.unknown and self._missed(seen.error) == seeded:
+            self.doubts[case] = f"needs {seeded}, which the input does not show: {seen.error}"
         else:
-            return True
-        return False
+            return measured, self._rule_of(measured, seen)
+        return None
 
-    def _breakage_of(self, view: StackResults, seen: Observation) -> Rule:
-        for each in self._breakages:
-            if each.is_shown_by(seen) and view.id in each.stacks:
-                return each
-        packages = involved(self._known, view, seen)
+    def _missed(self, error: str) -> str:
+        return self._known.catalog.dependencies.missing_in(error)
+
+    def _telling(self, case: ProbeCase) -> int:
+        """Not the stacks that missed what the user has, or where something else hid a hazard."""
+        matrix = self._known.stacks
+        if self._known.catalog.probes[case.probe].hazard:
+            rules = self._known.breakages_of([case])
+            return union(matrix.inside(each.ranges) for each in rules if each.kind == "hazard")
+        missed = ((self._missed(error), mask) for error, mask in matrix.errors(case).items())
+        return ~union(mask & matrix.having(e, None) for e, mask in missed if self._setup.has(e))
+
+    def _rule_of(self, measured: StackResults, seen: Observation) -> Rule:
+        """A failure that no rule holds, since nothing tells it from a pass, is its own rule."""
+        rules = [e for e in self._known.breakages_of([seen.check]) if measured.id in e.stacks]
+        if rules:
+            return max(rules, key=lambda each: each.is_shown_by(seen))
+        packages, cause = involved(self._known, measured, seen), cause_of(seen.error)
         return Rule(
-            id=failure_id(seen.error),
+            id=cause_id(cause),
             kind="hazard" if self._known.catalog.probes[seen.probe].hazard else "breakage",
             summary=seen.error,
             error=seen.error,
             packages=packages,
-            ranges={name: f"=={view.versions[name]}" for name in packages},
+            ranges={name: f"=={measured.versions[name]}" for name in packages},
             checks=(seen.check,),
-            releases_run={name: (view.versions[name],) for name in packages},
-            stacks=(view.id,),
+            releases_run={name: (measured.versions[name],) for name in packages},
+            stacks=(measured.id,),
+            cause=cause,
+            aliases=(failure_id(seen.error), failure_id(normalize_error(seen.error))),
         )
 
-    def _inferred(self, checks: Sequence[ProbeCase], seen: set[str]) -> Iterator[Fault]:
-        for each in self._breakages:
-            if (
-                each.id not in seen
-                and matching.covers(each, self._setup)
-                and (hit := each.affected(checks))
-            ):
-                yield Fault(each, tuple(hit), "inferred", each.stacks)
-
-    def _possible(self, checks: Sequence[ProbeCase]) -> Iterator[Rule]:
-        """Breakages whose culprits all fit, where another package differs or is unknown."""
-        for each in self._breakages:
-            cured = self._setup.has(each.lacking)
-            if each.affected(checks) and not cured and not matching.covers(each, self._setup):
-                known = [name for name in each.packages if self._setup.is_certain(name)]
-                suspects = known if known != list(each.packages) or len(known) > 1 else each.ranges
-                certain = [name for name in suspects if self._setup.is_certain(name)]
-                if known and each.covers(self._setup.versions, certain):
-                    yield each
-
-
-def _wants_setuptools(error: str) -> bool:
-    return any(name in error for name in ("setuptools", "pkg_resources", "distutils"))
+    def _covered(self, seen: set[str]) -> Iterator[Fault]:
+        for rule in self._known.breakages_of(self.unsettled):
+            if rule.cause not in seen and self._likeness.strikes(rule):
+                seen.add(rule.cause)
+                basis: Basis = "inferred" if rule.basis == "observed" else rule.basis
+                yield Fault(rule, basis, tuple(rule.affected(self.unsettled)), rule.stacks)

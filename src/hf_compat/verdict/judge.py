@@ -1,138 +1,160 @@
-"""The verdict on a user's own versions. docs/checking.md gives the rules."""
+"""The verdict on a set of versions. Every question gets it from here."""
 
-import dataclasses
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Protocol
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from hf_compat.answers import Finding, Question, Verdict
+from hf_compat.answers import Finding, Outlook, Question, Verdict
 from hf_compat.catalog.checklist import Checklist, ProbeCase, checklist
 from hf_compat.environment import Environment
-from hf_compat.evidence.records import Observation
-from hf_compat.evidence.results import StackResults
+from hf_compat.rules.identity import cause_of
 from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.verdict import declared, matching, scope, stand_ins
+from hf_compat.verdict import declared, scope, stand_ins
 from hf_compat.verdict.assessment import Assessment, assess
+from hf_compat.verdict.carrying import Carrier, Carry
 from hf_compat.verdict.faults import Fault, Faults
+from hf_compat.verdict.likeness import Likeness
+from hf_compat.verdict.outlook import Doubt, doubts_about
 
 
-@dataclass
-class Judgement:
+class Reader(Protocol):
+    def __call__(
+        self, setup: Environment, listed: Checklist, unsettled: Sequence[ProbeCase], /
+    ) -> Iterable[Fault]:
+        """Faults that are read and not run. `unsettled` are the cases that no run speaks for."""
+
+
+class Judgement(Struct, frozen=True, kw_only=True):
     question: Question
-    setup: Environment
     listed: Checklist
-    views: list[StackResults]
-    verdict: Verdict
-    faults: list[Fault]
-    conflicts: list[Finding]
-    chosen: Assessment | None  # the stack whose passes carry over
-    doubts: dict[ProbeCase, str]
-    possible: list[Rule]
-    set_aside: list[Finding]  # by the user's --ignore
-    variants: dict[str, Verdict] = field(default_factory=dict)
-    predated: list[Fault] = field(default_factory=list)
-    from_script: list[Finding] = field(default_factory=list)
-    obstacle: str = ""
+    likeness: Likeness
+    faults: Sequence[Fault]
+    lesser: Sequence[Fault]  # uncertain, or outside the question: they only warn
+    set_aside: Sequence[Fault]  # by the user's --ignore
+    doubts: Sequence[Doubt]  # why, short of a fault, the versions may not work
+    carry: Carry | None  # the closest stack that passed with these tracked versions
+    chosen: Assessment | None  # the same, if its pass carries over
+    variants: dict[str, Verdict] = {}
+    predated: Sequence[Fault] = ()
+
+    @property
+    def setup(self) -> Environment:
+        return self.likeness.setup
 
     @property
     def findings(self) -> list[Finding]:
-        return [*(each.finding for each in self.faults), *self.conflicts, *self.from_script]
+        return [each.finding for each in self.faults]
+
+    @property
+    def verdict(self) -> Verdict:
+        # A stand-in neither clears nor condemns the model that it stands for.
+        own_code_ran = not stand_ins.replaced(self.likeness.known.catalog, self.question.model)
+        if self.variants:
+            return "untested"
+        if any(own_code_ran or not _is_of_the_model(each) for each in self.faults):
+            return "broken"
+        return "verified" if self.chosen and own_code_ran else "untested"
+
+    @property
+    def outlook(self) -> Outlook | None:
+        if self.verdict != "untested":
+            return None
+        return "unknown" if self.doubts or self.faults or self.set_aside else "likely"
 
     def withheld(self, obstacle: str) -> "Judgement":
-        """For a model that cannot be probed, of which nothing can be said."""
-        return dataclasses.replace(
-            self, verdict="untested", faults=[], conflicts=[], chosen=None, obstacle=obstacle
-        )
-
-    def add_script(self, seen: Observation, ignored: Collection[str]) -> None:
-        """The user's own smoke test is one more required probe."""
-        if seen.outcome == "pass" or seen.probe in ignored:
-            return
-        if seen.outcome == "fail":
-            named = (e for e in seen.touched.split() if f"{e.replace('-', '_')}/" in seen.traceback)
-            self.from_script = [
-                Finding(seen.probe, tuple(named), seen.error, "observed", "your script")
-            ]
-            self.verdict = "broken"
-        else:
-            self.doubts[seen.check] = f"could not be measured here: {seen.error}"
-            self.verdict = "broken" if self.verdict == "broken" else "untested"
-        self.chosen = None
+        """For a model that cannot be probed, of which no run says anything."""
+        read = [each for each in self.faults if each.location]
+        return replace(self, faults=read, chosen=None, carry=None, doubts=[Doubt(obstacle)])
 
 
-@dataclass(frozen=True)
-class Judge:
+def _is_of_the_model(fault: Fault) -> bool:
+    return bool(fault.checks) and all(case.model for case in fault.checks)
+
+
+class Judge(Struct, frozen=True):
     known: Evidence
     question: Question
-    tasks_were_named: bool
+    tasks_were_named: bool = True
     ignored: Collection[str] = ()
+    readers: Sequence[Reader] = ()
+    neighbours: Collection[str] = ()  # those that the question is about, beside the tracked ones
+    concerns_code: Callable[[Rule], bool | None] | None = None
 
     def judge(self, setup: Environment) -> Judgement:
-        views = matching.views(self.known, setup)
-        judgement = self._judge(self.question, setup, views)
+        likeness = Likeness(self.known, setup)
+        judgement = self._judge(self.question, likeness)
         predated = [each for each in judgement.faults if self._predates_a_feature(each)]
         if predated and not self.tasks_were_named:
-            judgement = self._judge(self._without(predated), setup, views)
-            judgement.predated = predated
+            judgement = replace(self._judge(self._without(predated), likeness), predated=predated)
 
         question = judgement.question
         variants = self.known.catalog.models[question.model].variants
         if variants and not question.variant and judgement.verdict != "verified":
-            each = {v: self._judge(replace(question, variant=v), setup, views) for v in variants}
-            if len({one.verdict for one in each.values()}) > 1:
-                judgement.verdict = "untested"
-                judgement.variants = {variant: one.verdict for variant, one in each.items()}
+            each = {
+                v: self._judge(replace(question, variant=v), likeness).verdict for v in variants
+            }
+            if len(set(each.values())) > 1:
+                words = "; ".join(f"{name} is {verdict}" for name, verdict in each.items())
+                doubt = Doubt(f"The model's variants disagree: {words}. Name yours with --variant.")
+                return replace(judgement, variants=each, doubts=[doubt])
         return judgement
 
-    def _judge(
-        self, question: Question, setup: Environment, views: list[StackResults]
-    ) -> Judgement:
-        known, catalog = self.known, self.known.catalog
-        listed = scope.checklist_for(catalog, question, setup)
-        runnable = [e for e in listed.required if not scope.lacking(catalog, setup, [e])]
-        found = Faults(known, setup, views, runnable)
-        passed = [each for view in views if (each := assess(catalog, listed, view)).verified]
-        chosen = min(passed, key=lambda e: matching.disagreements(setup, e.measured), default=None)
-        conflicts = list(declared.conflicts(known, setup)) or declared.refusal(known, setup)
-        if found.found or found.doubts or scope.gap(catalog, question):
-            chosen = None
-        elif chosen and not setup.refusal:
-            conflicts = [e for e in conflicts if not _ran_together(e.packages, setup, chosen)]
+    def ignores(self, rule: Rule) -> bool:
+        return any(map(rule.answers_to, self.ignored))
 
-        faults = [each for each in found.found if each.breakage.id not in self.ignored]
-        findings = (*(each.finding for each in found.found), *conflicts)
-        set_aside = [each for each in findings if each.id in self.ignored]
-        conflicts = [each for each in conflicts if each.id not in self.ignored]
-        # A stand-in neither clears nor condemns the model that it stands for.
-        own_code_ran = not stand_ins.replaced(catalog, question.model)
-        certain = [e for e in faults if own_code_ran or any(not check.model for check in e.checks)]
-        verdict: Verdict = "untested"
-        if certain or conflicts:
-            verdict = "broken"
-        elif chosen and own_code_ran:
-            verdict = "verified"
+    def _judge(self, question: Question, likeness: Likeness) -> Judgement:
+        catalog, setup = self.known.catalog, likeness.setup
+        listed = scope.checklist_for(catalog, question, setup)
+        ran = Faults(
+            likeness, [e for e in listed.required if not scope.lacking(catalog, setup, [e])]
+        )
+        is_clear = not (ran.found or ran.doubts or ran.unsettled or scope.gap(catalog, question))
+        carry = Carrier(likeness, listed).best() if is_clear else None
+
+        read = (each for reader in self.readers for each in reader(setup, listed, ran.unsettled))
+        found = _each_cause_once([*ran.found, *read, *self._conflicts(setup, carry)])
+        certain = [each for each in found if each.certain]
+        lesser = [each for each in found if not (each.certain or self.ignores(each.rule))]
+        carries = carry and not (certain or carry.unsupported)
+        is_open = not certain and (not carries or stand_ins.replaced(catalog, question.model))
         return Judgement(
             question=question,
-            setup=setup,
             listed=listed,
-            views=views,
-            verdict=verdict,
-            faults=faults,
-            conflicts=conflicts,
-            chosen=chosen,
-            doubts=found.doubts,
-            possible=found.possible,
-            set_aside=set_aside,
+            likeness=likeness,
+            faults=[each for each in certain if not self.ignores(each.rule)],
+            lesser=lesser,
+            set_aside=[each for each in certain if self.ignores(each.rule)],
+            doubts=doubts_about(likeness, question, listed, ran, lesser) if is_open else (),
+            carry=carry,
+            chosen=assess(catalog, listed, carry.measured) if carry and carries else None,
         )
 
+    def _conflicts(self, setup: Environment, carry: Carry | None) -> list[Fault]:
+        """A pass with these very versions outranks a bound that forbids them."""
+        known, ran = self.known, carry.measured.versions if carry and not setup.refusal else None
+        if ran and setup.versions.items() <= ran.items():
+            return []
+        missed = list(declared.conflicts(known, setup))
+        deciding = {*known.catalog.packages, *self.neighbours}
+        if not any(each.packages[0] in deciding for each in missed):
+            missed += declared.refusal(known, setup)
+        used = {*known.stacks.packages, *known.catalog.neighbours}
+        return [
+            Fault(rule, "declared", certain=not rule.ranges or rule.packages[0] in deciding)
+            for rule in missed
+            if not (ran and all(setup.versions.get(e) == ran.get(e) for e in rule.packages))
+            and (not rule.ranges or rule.packages[0] in used or rule.packages[-1] in deciding)
+        ]
+
     def _predates_a_feature(self, fault: Fault) -> bool:
-        rules = (self.known.catalog.probes[check.probe].too_old for check in fault.checks)
-        return all(rule and rule.matches(fault.breakage.error) for rule in rules)
+        signs = [self.known.catalog.probes[case.probe].too_old for case in fault.checks]
+        return bool(signs) and all(sign and sign.matches(fault.rule.error) for sign in signs)
 
     def _without(self, predated: Sequence[Fault]) -> Question:
-        question, missing = self.question, {check for each in predated for check in each.checks}
+        question, missing = self.question, {case for each in predated for case in each.checks}
         tasks = tuple(
             task
             for task in question.tasks
@@ -141,6 +163,12 @@ class Judge:
         return replace(question, tasks=tasks)
 
 
-def _ran_together(packages: Sequence[str], setup: Environment, chosen: Assessment) -> bool:
-    """A pass with these very versions outranks a bound that forbids them."""
-    return all(setup.versions.get(name) == chosen.measured.versions.get(name) for name in packages)
+def _each_cause_once(faults: Iterable[Fault]) -> list[Fault]:
+    """Runs come first, so a cause that was also read keeps the basis that its runs give it."""
+    found: dict[object, Fault] = {}
+    for each in faults:
+        cause = each.rule.error if each.basis == "declared" else cause_of(each.rule.error)
+        earlier = found.setdefault((cause, each.location), each)
+        if each.certain and not earlier.certain:
+            found[cause, each.location] = each
+    return list(found.values())

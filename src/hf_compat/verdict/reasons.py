@@ -1,76 +1,80 @@
-"""Why a user's versions are untested, and what would settle it."""
+"""In words: why versions are untested, how they differ from a pass, and what would settle it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from hf_compat.evidence.results import StackResults
-from hf_compat.snapshot.evidence import Evidence
-from hf_compat.verdict import matching, scope
-from hf_compat.verdict.assessment import assess
-from hf_compat.verdict.failures import checks_in_words
+from hf_compat.answers import Change
+from hf_compat.evidence.matrix import PLATFORM, by_fewest
+from hf_compat.verdict.assessment import passing
 from hf_compat.verdict.judge import Judgement
+from hf_compat.versions import PYTHON
 
 _DIFFERENCES_SHOWN = 8
 
 
-def reasons(known: Evidence, judgement: Judgement) -> Iterator[str]:
-    setup = judgement.setup
-    if judgement.variants:
-        verdicts = "; ".join(f"{name} is {each}" for name, each in judgement.variants.items())
-        yield f"The model's variants disagree: {verdicts}. Name yours with --variant."
+def outlook_reason(judgement: Judgement) -> str:
+    if judgement.outlook == "likely":
+        rate = judgement.likeness.known.catalog.outlook
+        return (
+            "No rule applies, and releases around these have passed together. "
+            f"Of {rate.likely} unseen stacks that met this test, {rate.passed} passed."
+        )
+    if judgement.outlook is None:
+        return ""
+    if judgement.doubts:
+        return judgement.doubts[0].text
+    return "A known failure applies, which was set aside or was seen only on a stand-in."
+
+
+def reasons(judgement: Judgement) -> Iterator[str]:
+    known, setup, carry = judgement.likeness.known, judgement.setup, judgement.carry
+    if judgement.chosen and carry and carry.differences:
+        yield f"The pass carries over these differences: {_listed(carry.differences)}."
+    if judgement.verdict != "untested":
         return
-    if judgement.verdict != "untested" or judgement.chosen:
+    yield from (each.text for each in judgement.doubts if not each.rule)
+    if judgement.chosen or judgement.variants or judgement.faults or judgement.set_aside:
         return
-    if gap := judgement.obstacle or scope.gap(known.catalog, judgement.question):
-        yield gap
-        return
-    for doubt in dict.fromkeys(judgement.doubts.values()):
-        checks = [check for check, each in judgement.doubts.items() if each == doubt]
-        yield f"{checks_in_words(checks)} {doubt}"
-    if lacking := scope.lacking(known.catalog, setup, judgement.listed.required):
-        yield f"The probes need {', '.join(lacking)}, which these versions do not include."
-    if judgement.doubts or lacking or judgement.set_aside or judgement.faults:
-        return
-    required = judgement.listed.required
-    unrun = [e for e in required if not any(view.passed(e) for view in judgement.views)]
-    if 0 < len(unrun) <= len(required) // 2:
-        yield f"No known breakage applies. All passed but {checks_in_words(unrun)}, never run here."
+    if carry:
+        unsupported = _listed({name: carry.differences[name] for name in carry.unsupported})
+        yield (
+            f"Stack {carry.measured.id} passed with your tracked versions, and no run or bound "
+            f"carries that pass over these differences: {unsupported}."
+        )
     else:
-        yield "No known breakage applies, and no stack with these versions has passed."
-    yield from _nearest(known, judgement)
-    tracked = known.catalog.packages
-    built = [name for name in tracked if setup.has(name) and not setup.is_certain(name)]
-    if built:
-        yield f"Not a known release, so untested until it is run: {', '.join(built)}."
-    if unknown := [e for e in tracked if e in setup.unknown and not setup.has(e)]:
-        yield f"Unknown, as the input does not show them: {', '.join(unknown)}."
-    if setup.can_be_rebuilt(tracked):
+        yield from _nearest(judgement)
+    if setup.can_be_rebuilt(known.catalog.packages):
         yield "To settle it, repeat this command with --run."
     else:
         yield "To settle it, run `compat check --env PYTHON --run` on that environment."
 
 
-def _nearest(known: Evidence, judgement: Judgement) -> Iterator[str]:
-    setup, target = judgement.setup, judgement.setup.target
+def _listed(differences: Mapping[str, Change]) -> str:
+    words = [f"{name} {e.old or 'none'} -> {e.new or 'none'}" for name, e in differences.items()]
+    return _shortened(words)
 
-    def differences(measured: StackResults) -> list[str]:
-        differing = matching.differences(known, setup, measured) - setup.unknown
-        words = [
-            f"{name} {measured.versions[name]}" if name in measured.versions else f"no {name}"
-            for name in known.catalog.packages
-            if name in differing
-        ]
-        ran_on = ((f"Python {measured.stack.python}", f"Python {target.python}"),)
-        ran_on_too = (*ran_on, (measured.stack.platform, target.platform))
-        return [*(theirs for theirs, ours in ran_on_too if theirs != ours), *words]
 
-    def distance(measured: StackResults) -> tuple[int, int, str]:
-        axes = known.tracked(measured, "axis").items()
-        missed = sum(setup.versions.get(name, version) != version for name, version in axes)
-        return missed, len(differences(measured)), measured.id
+def _shortened(words: list[str]) -> str:
+    more = len(words) - _DIFFERENCES_SHOWN
+    return ", ".join(words[:_DIFFERENCES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
-    catalog, listed = known.catalog, judgement.listed
-    passed = (e for e in known.stacks.values() if assess(catalog, listed, e).verified)
-    if (nearest := min(passed, key=distance, default=None)) and (words := differences(nearest)):
-        more = len(words) - _DIFFERENCES_SHOWN
-        shown = ", ".join(words[:_DIFFERENCES_SHOWN]) + (f" and {more} more" if more > 0 else "")
-        yield f"The nearest stack that passed, {nearest.id}, has {shown}."
+
+def _nearest(judgement: Judgement) -> Iterator[str]:
+    likeness, setup, target = judgement.likeness, judgement.setup, judgement.setup.target
+    known, matrix = likeness.known, likeness.known.stacks
+    if not (stacks := passing(known, judgement.listed)):
+        return
+    differing = {name: e for name, e in likeness.differing.items() if name not in setup.unknown}
+    libraries = (e for name, e in differing.items() if known.catalog.packages[name].role == "axis")
+    elsewhere = ~matrix.having(PYTHON, target.python), ~matrix.having(PLATFORM, target.platform)
+    stacks = next(by_fewest(next(by_fewest(stacks, libraries)), (*differing.values(), *elsewhere)))
+    nearest = min(matrix.stacks(stacks), key=lambda each: each.id)
+    stack, theirs = nearest.stack, nearest.versions
+    words = [f"Python {stack.python}"] * (stack.python != target.python)
+    words += [stack.platform] * (stack.platform != target.platform)
+    words += [
+        f"{name} {theirs[name]}" if name in theirs else f"no {name}"
+        for name in differing
+        if theirs.get(name) != setup.versions.get(name)
+    ]
+    if words:
+        yield f"The nearest stack that passed, {nearest.id}, has {_shortened(words)}."

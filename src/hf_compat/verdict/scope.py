@@ -13,19 +13,9 @@ from hf_compat.catalog.checklist import (
     checklist,
     needs,
     runs_unasked,
-    workarounds,
 )
 from hf_compat.catalog.tables import Catalog
 from hf_compat.environment import Environment
-
-
-def checks_of(catalog: Catalog, question: Question) -> list[ProbeCase]:
-    """Every check whose results can bear on the answer."""
-    listed = checklist(
-        catalog, question.model, question.tasks, question.framework, question.variant
-    )
-    checks = [*listed.required, *listed.if_installed, *listed.warns]
-    return [*checks, *(other for check in checks for other in workarounds(catalog, check))]
 
 
 def tasks_without_probes(catalog: Catalog, question: Question) -> str:
@@ -56,10 +46,9 @@ def possible_tasks(catalog: Catalog, model: str, setup: Environment) -> tuple[st
         main = (
             e for e in libraries if e in catalog.packages and catalog.packages[e].role == "axis"
         )
-        # torch goes without saying, and an installer brings it along.
-        present = all(
-            setup.has(name) or (name == "torch" and name in setup.unknown) for name in main
-        )
+        # The backend goes without saying, and an installer brings it along.
+        implied = setup.unknown & {catalog.dependencies.backend}
+        present = all(setup.has(name) or name in implied for name in main)
         if present and task not in warned and runs_unasked(catalog, model, task):
             found.append(task)
     return tuple(found)
@@ -100,15 +89,10 @@ def checklist_for(catalog: Catalog, question: Question, setup: Environment) -> C
     )
 
 
-def checks_to_read(catalog: Catalog, question: Question) -> list[ProbeCase]:
-    """The plainest model's too, since most runs that show a way out of a breakage used it."""
-    checks = checks_of(catalog, question)
-    return [*checks, *(ProbeCase(each.probe, PLAINEST_MODEL) for each in checks if each.model)]
-
-
-def question_about(catalog: Catalog, check: ProbeCase, setup: Environment) -> Question:
+def question_about(catalog: Catalog, check: ProbeCase | None, setup: Environment) -> Question:
     """The smallest question that the check bears on."""
-    model = check.model or PLAINEST_MODEL
+    check = check or ProbeCase("")
+    model = check.model if check.model in catalog.models else PLAINEST_MODEL
     framework = next(
         (e for e, one in catalog.frameworks.items() if check.probe in one.probes), None
     )

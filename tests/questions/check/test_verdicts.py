@@ -49,7 +49,10 @@ def check(tmp_path):
     ("versions", "verdict"),
     [
         ({}, "verified"),
-        ({"fsspec": "2024.12.0", "filelock": "3.0"}, "verified"),  # no probe looked at them
+        ({"fsspec": "2024.12.0"}, "verified"),  # no probe looked at it
+        ({"filelock": "3.17.1", "left-pad": "1.0"}, "verified"),
+        ({"filelock": "3.0"}, "untested"),  # it has never passed
+        ({"wandb": "0.19.0"}, "untested"),  # Trainer takes it up by itself
         ({"transformers": "4.48.2"}, "untested"),
         ({"bitsandbytes": "0.45.0"}, "untested"),  # absent counts as a version
     ],
@@ -199,9 +202,10 @@ def test_only_a_pass_verifies_and_a_fix_never_lands_on_a_known_failure(passed, m
         assert judgement.verdict == ("verified" if passed[mine] else "broken")
     else:
         assert judgement.verdict != "verified"
-    if judgement.findings and (fixed := fix.mended(judge, judgement, ())):
-        assert passed.get((fixed.versions["peft"], fixed.versions["transformers"]), True)
-        assert not judge.judge(fixed).findings
+    if judgement.findings and (fixed := fix.find_fix(judge, judgement, ())):
+        moved = fixed.setup.versions
+        assert passed.get((moved["peft"], moved["transformers"]), True)
+        assert not judge.judge(fixed.setup).findings
 
 
 def peft_forgets_rich():
@@ -221,7 +225,7 @@ def test_a_pass_that_owed_itself_to_an_unrequired_package_needs_that_package(che
     # No probe looked at fsspec, so this pass would otherwise carry over.
     runs = [*peft_forgets_rich(), ran(rich="14.0.0", fsspec="2024.12.0")]
     mine = {"fsspec": "2024.12.0"}
-    assert check(runs, {**mine, "rich": "13.9.4"}).verdict == "verified"
+    assert check(runs, {**mine, "rich": "14.0.1"}).verdict == "verified"
     answer = check([], mine)
     assert (answer.verdict, answer.findings[0].where[-12:]) == ("broken", "with no rich")
     assert (answer.fix.install, answer.fix.verdict) == ("pip install rich==14.0.0", "verified")

@@ -9,7 +9,6 @@ from messy import FORMS, LOSSY
 from support import compat, pins_file
 
 import hf_compat
-from hf_compat.catalog.checklist import ProbeCase
 from hf_compat.locations import SHIPPED_RESULTS
 from hf_compat.snapshot.library import Library
 from hf_compat.sources import logs
@@ -42,8 +41,8 @@ COMMONPLACE = {
 
 @cache
 def log_of(subject):
-    name, *check = subject.split()
-    stacks = LIBRARY.knowledge([ProbeCase(*check)]).stacks.values()
+    name, *_check = subject.split()
+    stacks = LIBRARY.knowledge().stacks.values()
     (seen,) = next(each.results.values() for each in stacks if each.stack.name == name)
     frames = seen.traceback[seen.traceback.index("  File ") :].partition("\nwhich surfaced")[0]
     installed = frames.replace('File "', 'File "venv/lib/python3.11/site-packages/')

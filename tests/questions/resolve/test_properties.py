@@ -7,7 +7,8 @@ from support import CATALOG, LINUX, THIS_PYTHON, knowing, run_of, stack
 
 from hf_compat.answers import Question
 from hf_compat.catalog.checklist import checklist
-from hf_compat.questions.resolve.stored import resolve
+from hf_compat.questions.resolve.answering import best_answer
+from hf_compat.verdict.judge import Judge
 
 REQUIRED = checklist(CATALOG, "internlm2", ["lora"]).required
 
@@ -28,7 +29,7 @@ holds = st.builds("{}{}".format, st.sampled_from(["==", "<", ">=", "!="]), versi
 def answer_for(evidence, hold):
     held = {"transformers": SpecifierSet(hold)}
     question = Question("internlm2", ("lora",), None, None, held, THIS_PYTHON, False, LINUX)
-    return resolve(knowing(evidence), question)
+    return best_answer(Judge(knowing(evidence), question))
 
 
 @given(runs, holds)

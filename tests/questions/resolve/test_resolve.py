@@ -12,7 +12,7 @@ from hf_compat.evidence.records import Run
 def ask(tmp_path):
     def asked(runs, *arguments, **options):
         (tmp_path / "runs").mkdir(exist_ok=True)
-        options = {"platform": LINUX, "results": save(tmp_path, *runs), **options}
+        options = {"platform": LINUX, "results": save(tmp_path, *runs), "sealed": True, **options}
         return hf_compat.resolve(*arguments, **options)
 
     return asked
@@ -43,7 +43,7 @@ def test_libraries_outside_the_question_are_few_and_then_new(ask):
 @pytest.mark.parametrize("outcome", ["fail", "unsupported", "needs-gpu", "error", None])
 def test_only_a_pass_verifies(ask, outcome):
     answer = ask([on("4.48.3", outcomes={"generate": outcome})])
-    assert (answer.verdict, answer.pins) == ("untested", {})
+    assert (answer.verdict, answer.stack) == ("untested", None)
     assert bool(answer.findings) == (outcome not in ("error", None))
 
 
@@ -109,7 +109,7 @@ def test_a_hazard_warns_without_holding_the_answer_back(ask):
 def test_why_not_newer_gives_the_next_releases_error(ask):
     later = on("4.51.3", outcomes={"train": "fail"})
     newer = ask([on("4.48.3"), later]).why_not_newer
-    assert "4.51.3, the next that was run" in newer.text
+    assert "4.49.0 has not been run for this question, and 4.51.3 fails train" in newer.text
     newer = ask([on("4.49.0", outcomes={"generate": "fail"})]).why_not_newer
     assert (newer.version, newer.error) == ("4.49.0", "TypeError: generate went wrong")
 
@@ -164,7 +164,7 @@ def test_holding_a_framework_requires_its_probes(ask):
         stack(xtuner="0.1.17"), "internlm2", framework="xtuner", outcomes={"xtuner-lora": "fail"}
     )
     assert ask([run], "internlm2", holds="xtuner==0.1.17").verdict == "untested"
-    assert ask([], "internlm2").pins == {}
+    assert "xtuner" not in ask([], "internlm2").pins
 
 
 def gated(version, ungated):
@@ -182,7 +182,7 @@ def test_the_gate_is_turned_off_only_where_that_stack_passed_without_it(ask):
     assert answer.overrides == ("transformers==4.57.6",)
     assert answer.advice[0].id == "version-gate"
     refused = ask([], framework="llamafactory", holds="transformers==5.27.1")
-    assert (refused.env, refused.pins) == ({}, {})
+    assert (refused.env, refused.stack, refused.outlook) == ({}, None, "unknown")
 
     plain = run_of(stack(transformers="4.57.1", llamafactory="0.9.4"), framework="llamafactory")
     answer = ask([plain], framework="llamafactory")

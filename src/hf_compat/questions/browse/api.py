@@ -26,7 +26,7 @@ def list_stacks(*, device: Device = "cpu", results: Folder | None = None) -> lis
 
 
 def list_breakages(*, device: Device = "cpu", results: Folder | None = None) -> list[Rule]:
-    return open_library(results, device).knowledge(()).breakages
+    return open_library(results, device).knowledge().breakages
 
 
 def table(

@@ -9,32 +9,32 @@ from hf_compat.versions import ABSENT, parse_version
 
 
 def changes(before: Evidence, after: Evidence) -> Changes:
-    """Breakages are compared by their errors, since new runs can change their ids and ranges."""
-    old_errors = {each.error for each in before.breakages}
+    """Breakages are compared by their causes, since new runs can change their ranges."""
+    old_errors = {each.cause for each in before.breakages}
     old_ends = [
         (each, package, _mended_in(before, each, package))
         for each in before.breakages
         for package in each.packages
     ]
     still_open = {
-        (each.error, package): each.releases_run[package][-1]
+        (each.cause, package): each.releases_run[package][-1]
         for each, package, mend in old_ends
-        if each.ranges[package] != ABSENT and not mend
+        if each.ranges[package] != ABSENT and package in each.releases_run and not mend
     }
-    known_mends = {(each.error, package, mend) for each, package, mend in old_ends}
+    known_mends = {(each.cause, package, mend) for each, package, mend in old_ends}
     mended = (
         Mending(each.id, each.error, package, version)
         for each in after.breakages
         for package in each.packages
-        if (last := still_open.get((each.error, package)))
+        if (last := still_open.get((each.cause, package)))
         and (version := _mended_in(after, each, package))
         and parse_version(version) > parse_version(last)
-        and (each.error, package, version) not in known_mends
+        and (each.cause, package, version) not in known_mends
     )
     pairs = zip(*(map(table.row, table.answers(known)) for known in (before, after)), strict=True)
     return Changes(
         new_stacks=len(after.stacks.keys() - before.stacks.keys()),
-        broke=tuple(each for each in after.breakages if each.error not in old_errors),
+        broke=tuple(each for each in after.breakages if each.cause not in old_errors),
         mended=tuple(mended),
         moved=tuple(Moved(old, new) for old, new in pairs if old.headline != new.headline),
     )

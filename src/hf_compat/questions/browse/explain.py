@@ -8,13 +8,13 @@ from hf_compat.catalog.checklist import applies, checklist
 from hf_compat.errors import UsageError
 from hf_compat.evidence.records import Observation
 from hf_compat.evidence.results import StackResults
-from hf_compat.names import failure_id, look_up
+from hf_compat.names import failure_id, look_up, normalize_error
 from hf_compat.questions.browse import listings
+from hf_compat.rules.identity import cause_id, cause_of, without_number
 from hf_compat.rules.rule import ANY_MODEL, Rule
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.verdict.assessment import assess
+from hf_compat.verdict.assessment import passing
 from hf_compat.verdict.failures import checks_in_words, involved
-from hf_compat.versions import parse_version
 
 # Findings and warnings carry these ids, which name no single thing.
 _GENERAL = {
@@ -29,18 +29,25 @@ _GENERAL = {
 
 def explain(known: Evidence, name: str) -> Explanation:
     catalog = known.catalog
-    errors = {each.error for stack in known.stacks.values() for each in stack.results.values()}
+    errors = {error for case in known.stacks.cases for error in known.stacks.errors(case)}
     explainers: dict[str, Callable[[], Explanation]] = {}
     # Later entries win: a task comes before the probe of the same name.
     for general, text in _GENERAL.items():
         explainers[general] = partial(Explanation, general, "failure", text, {})
     for error in sorted(errors - {""}):
-        explainers[failure_id(error)] = partial(_failure, known, error)
+        for each in (
+            failure_id(error),
+            failure_id(normalize_error(error)),
+            cause_id(cause_of(error)),
+        ):
+            explainers[each] = partial(_failure, known, error)
+    for each, message in catalog.messages.items():
+        facts = _filled({"remedy": message.fix, "source": message.source, "like": message.like})
+        explainers[each] = partial(Explanation, each, "failure", message.summary, facts)
     for breakage in known.breakages:
         explainers[breakage.id] = partial(explain_breakage, known, breakage)
-    for measured in known.stacks.values():
-        for spelling in filter(None, (measured.id, measured.stack.name)):
-            explainers[spelling] = partial(explain_stack, known, measured)
+    for each in known.stacks:
+        explainers[each] = partial(_stack, known, each)
     for ids, explainer in (
         (catalog.probes, _probe),
         (catalog.pitfalls, _pitfall),
@@ -51,11 +58,33 @@ def explain(known: Evidence, name: str) -> Explanation:
 
     if name in explainers:
         return explainers[name]()
+    if rule := rule_named(known, name):
+        return explain_breakage(known, rule)
+    # An earlier id whose failures no longer make a rule still leads to them.
+    for error in sorted(errors - {""}):
+        if without_number(name).endswith(f"-{failure_id(normalize_error(error))}"):
+            return _failure(known, error)
+    for measured in known.stacks.values():
+        explainers |= {measured.stack.name or measured.id: partial(_stack, known, measured.id)}
+    if name in explainers:
+        return explainers[name]()
     try:
         return _model(known, catalog.model_id(name))
     except UsageError:
         hint = "Ids come from `compat list` and from answers."
         return explainers[look_up("id", name, {each: each for each in explainers}, hint)]()
+
+
+def rule_named(known: Evidence, name: str) -> Rule | None:
+    """By any id that it has had. Earlier ones begin with a culprit and may end in a number."""
+    rules = [each for each in known.breakages if each.answers_to(name)]
+    blamed = [e for e in rules if any(name.startswith(f"{one}-") for one in e.packages)] or rules
+    number = int(name.removeprefix(without_number(name)).lstrip("-") or 1)
+    return blamed[min(number, len(blamed)) - 1] if blamed else None
+
+
+def _stack(known: Evidence, stack_id: str) -> Explanation:
+    return explain_stack(known, known.stacks[stack_id])
 
 
 def _sightings(
@@ -84,7 +113,7 @@ def explain_stack(known: Evidence, measured: StackResults) -> Explanation:
 
 
 def _failure(known: Evidence, error: str) -> Explanation:
-    seen = _sightings(known, lambda result: result.error == error)
+    seen = _sightings(known, lambda result: cause_of(result.error) == cause_of(error))
     facts = {"traceback": seen[-1].observation.traceback}
     return Explanation(failure_id(error), "failure", error, _filled(facts), seen)
 
@@ -93,15 +122,17 @@ def explain_breakage(known: Evidence, breakage: Rule) -> Explanation:
     seen = _sightings(known, breakage.is_shown_by, [known.stacks[each] for each in breakage.stacks])
     models = {check.model for check in breakage.checks}
     run = "; ".join(f"{name} {', '.join(each)}" for name, each in breakage.releases_run.items())
+    rest = "read from source" if breakage.basis == "source" else "inferred"
     facts = {
         "range": breakage.extent,
         "culprits": ", ".join(breakage.packages),
-        "not ruled out": ", ".join(breakage.unsettled),
+        "suspects": ", ".join(breakage.suspects),
         "probes": checks_in_words(breakage.checks),
         "models": "any" if models & {"", ANY_MODEL} else ", ".join(sorted(models)),
-        "run": f"{run}. The rest of the range is inferred.",
+        "run": run and f"{run}. The rest of the range is {rest}.",
+        "source": "\n".join(breakage.citations),
         "upstream": breakage.upstream,
-        "traceback": seen[-1].observation.traceback,
+        "traceback": seen[-1].observation.traceback if seen else "",
     }
     return Explanation(breakage.id, "breakage", breakage.summary, _filled(facts), seen)
 
@@ -148,10 +179,10 @@ def _model(known: Evidence, name: str) -> Explanation:
     for task in catalog.task_ids:
         if catalog.tasks[task].kinds and applies(catalog, name, task):
             listed = checklist(catalog, name, [task])
-            passed = [e for e in known.stacks.values() if assess(catalog, listed, e).verified]
-            versions = sorted({each.versions["transformers"] for each in passed}, key=parse_version)
+            passed, leader = passing(known, listed), catalog.dependencies.leader
+            versions = [e for e, mask in known.stacks.versions(leader).items() if mask & passed]
             facts[task] = (
-                f"passed with transformers {', '.join(versions)}" if versions else "no stack passed"
+                f"passed with {leader} {', '.join(versions)}" if versions else "no stack passed"
             )
     return Explanation(name, "model", model.summary, _filled(facts))
 

@@ -4,19 +4,18 @@ from collections.abc import Sequence
 
 from hf_compat.answers import Question, Resolution, TableRow
 from hf_compat.catalog.checklist import applies
-from hf_compat.questions.resolve.stored import resolve
+from hf_compat.questions.resolve.answering import best_answer
 from hf_compat.snapshot.evidence import Evidence
+from hf_compat.verdict.judge import Judge
 
 # Not this machine's, so that what is published is the same wherever it is built.
 PLATFORM = "linux-x86_64"
 
 
 def answers(known: Evidence, tasks: Sequence[str] = ()) -> list[Resolution]:
-    catalog = known.catalog
+    catalog, python = known.catalog, known.catalog.plans.python
     return [
-        resolve(
-            known, Question(model, (task,), None, None, {}, catalog.plans.python, False, PLATFORM)
-        )
+        best_answer(Judge(known, Question(model, (task,), None, None, {}, python, False, PLATFORM)))
         for model in catalog.families
         for task in tasks or catalog.task_ids
         if catalog.tasks[task].kinds and applies(catalog, model, task)

@@ -1,147 +1,133 @@
 """`check`: the verdict on a user's own versions."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from hf_compat.answers import Checked, Question
 from hf_compat.environment import Environment
-from hf_compat.errors import UnprobeableError, UnresolvableError, UsageError
-from hf_compat.evidence.records import Device
+from hf_compat.errors import UnprobeableError, UsageError
+from hf_compat.log import step
 from hf_compat.questions.check import report
-from hf_compat.questions.check.upgrade import upgraded
-from hf_compat.questions.fix import as_fix, find_fix
-from hf_compat.questions.model.subject import identify
-from hf_compat.questions.options import (
-    File,
-    Folder,
-    Progress,
-    open_library,
-    several,
-    silent,
-    staleness,
-)
+from hf_compat.questions.check.request import CheckRequest
+from hf_compat.questions.check.settling import Settler
+from hf_compat.questions.model.subject import Subject, identify
+from hf_compat.questions.options import as_function, several, staleness
+from hf_compat.questions.own_code import OwnCode, read_own_code
+from hf_compat.questions.reading import judge_for
 from hf_compat.questions.user_versions import read_given_text, read_versions, starting_target
 from hf_compat.snapshot.library import Library
 from hf_compat.sources import project
 from hf_compat.sources.questions import parse_holds, parse_question
 from hf_compat.verdict import scope
-from hf_compat.verdict.judge import Judge, Judgement
 
 if TYPE_CHECKING:
     from hf_compat.sources.listings.installed import Interpreter
 
-MOST_FIXES_RUN = 3
 
-
-def check(
-    requirements: File | Iterable[File] = (),
-    *,
-    env: File | None = None,
-    text: str | None = None,
-    model: Folder = "llama",
-    tasks: str | Iterable[str] = (),
-    variant: str | None = None,
-    framework: str | None = None,
-    python: str | None = None,
-    platform: str | None = None,
-    upgrade: str | Iterable[str] = (),
-    baseline: File | None = None,
-    keep: str | Iterable[str] = (),
-    ignore: str | Iterable[str] = (),
-    allow_untested: bool = False,
-    run: bool = False,
-    script: File | None = None,
-    trust_remote_code: bool = False,
-    sealed: bool = False,
-    progress: Progress = silent,
-    device: Device = "cpu",
-    results: Folder | None = None,
-) -> Checked:
-    """With no `requirements`, `env` or `text`, it finds the project's lock or environment."""
-    if script is not None and not (run and os.path.isfile(script)):
-        raise UsageError(f"there is no script {script}." if run else "--script needs --run.")
-    library = open_library(results, device, run)
+def answer(library: Library, request: CheckRequest) -> Checked:
+    if request.smoke_test and not os.path.isfile(request.smoke_test):
+        raise UsageError(f"there is no script {request.smoke_test}.")
     catalog, locked = library.catalog, library.locked_packages
-    upgrades = parse_holds(several(upgrade), catalog, locked, "--upgrade")
-    kept = parse_holds(several(keep), catalog, locked, "--keep").keys()
-    files, environment = several(requirements), None if env is None else os.fspath(env)
-    if text is not None and (files or environment):
-        raise UsageError("give only one of requirements, env and text.")
-    if not files and environment is None and text is None:
-        files, environment = project.default_input()
-    if baseline == "-" and "-" in files:
-        raise UsageError("only one input can come from stdin.")
-    target = starting_target(python, platform)
-    if text is None:
-        setup, interpreter = read_versions(library, files, environment, target)
-    else:
-        setup, interpreter = read_given_text(library, text, target, sealed), None
-    before = setup if upgrades else None
-    if baseline is not None:
-        # The old file keeps a Python that it states, unless --python overrules both.
-        target = replace(setup.target, python_is_stated=python is not None)
-        before = read_versions(library, several(baseline), None, target)[0]
+    upgrades = parse_holds(several(request.upgrade), catalog, locked, "--upgrade")
+    kept = parse_holds(several(request.keep), catalog, locked, "--keep").keys()
+    setup, interpreter = _versions(library, request)
+    step(f"read {len(setup.versions)} packages from {setup.source}")
+    before = _baseline(library, request, setup) or (setup if upgrades else None)
     if upgrades:
-        setup, interpreter = upgraded(library.knowledge(()), setup, upgrades), None
+        from hf_compat.questions.check.upgrade import upgraded
 
-    subject = identify(library, os.fspath(model), variant, run, trust_remote_code, sealed)
-    question = _question(library, setup, subject.model, several(tasks), subject.variant, framework)
-    subject = subject.for_tasks(library, question.tasks)
-    ignored = {name.strip() for each in several(ignore) for name in each.split(",")}
-    own_script = None if script is None else Path(script).absolute()
-    checker = _Checker(
+        setup, interpreter = upgraded(library.knowledge(), setup, upgrades), None
+
+    subject = identify(
         library,
-        question,
-        bool(several(tasks)),
-        ignored,
-        run and not subject.obstacle,
-        own_script,
-        progress,
+        os.fspath(request.model),
+        request.variant,
+        request.run,
+        request.trust_remote_code,
+        request.sealed,
     )
+    code = _code(request)
+    question = _question(library, request, setup, subject, code.tasks)
+    subject = subject.for_tasks(library, question.tasks)
+    if not request.sealed:
+        listed = scope.checklist_for(catalog, question, setup)
+        code = code.with_model(os.fspath(request.model), subject, listed)
+    were_named = bool(several(request.tasks))
+    judge = judge_for(library.knowledge(), question, were_named, _ids(request.ignore), code)
+    settler = Settler(library, judge, replace(request, run=request.run and not subject.obstacle))
     try:
-        judgement = checker.settle(setup, interpreter)
+        judgement = settler.settle(setup, interpreter)
     except UnprobeableError as error:
-        subject, judgement = subject.hindered(str(error)), checker.judge.judge(setup)
+        subject, judgement = subject.hindered(str(error)), settler.judge.judge(setup)
     if subject.obstacle:
         judgement, before = judgement.withheld(subject.obstacle), None
-    fix = checker.fix(judgement, [*kept, *upgrades])
+    fix = settler.fix(judgement, {*kept, *upgrades})
     comparison = None
     if before:
         # The old versions are run only to learn whether a finding is new.
-        old = checker.settle(before) if judgement.findings else checker.judge.judge(before)
-        comparison = report.compared(checker.judge.known, old, judgement)
-    known = checker.judge.known
-    offered = as_fix(known, setup, fix) if fix else None
-    answer = report.report(known, judgement, offered, comparison, ignored, allow_untested)
-    return replace(
-        answer,
-        model=subject.label,
-        notes=(*subject.notes, *answer.notes),
-        staleness=staleness(library),
-    )
+        old = settler.settle(before) if judgement.faults else settler.judge.judge(before)
+        comparison = report.compared(old, judgement)
+    found = report.report(settler.judge, judgement, fix, comparison, request)
+    notes = (*subject.notes, *code.notes, *found.notes)
+    return replace(found, model=subject.label, notes=notes, staleness=staleness(library))
+
+
+check = as_function(CheckRequest, answer)
+
+
+def _ids(typed: str | Iterable[str]) -> set[str]:
+    return {name.strip() for each in several(typed) for name in each.split(",")}
+
+
+def _code(request: CheckRequest) -> OwnCode:
+    if request.smoke_test or request.sealed:
+        return OwnCode()
+    is_bare = not several(request.requirements) and request.env is None and request.text is None
+    root = request.project or (project.root() if is_bare else None)
+    return read_own_code(request.scripts, None if root is None else os.fspath(root))
+
+
+def _versions(library: Library, request: CheckRequest) -> tuple[Environment, "Interpreter | None"]:
+    files, env = several(request.requirements), request.env
+    environment = None if env is None else os.fspath(env)
+    target = starting_target(request.python, request.platform)
+    if request.text is not None:
+        if files or environment:
+            raise UsageError("give only one of requirements, env and text.")
+        return read_given_text(library, request.text, target, request.sealed), None
+    if not files and environment is None:
+        files, environment = project.default_input()
+    if request.baseline == "-" and "-" in files:
+        raise UsageError("only one input can come from stdin.")
+    return read_versions(library, files, environment, target)
+
+
+def _baseline(library: Library, request: CheckRequest, setup: Environment) -> Environment | None:
+    if request.baseline is None:
+        return None
+    # The old file keeps a Python that it states, unless --python overrules both.
+    target = replace(setup.target, python_is_stated=request.python is not None)
+    return read_versions(library, several(request.baseline), None, target)[0]
 
 
 def _question(
     library: Library,
+    request: CheckRequest,
     setup: Environment,
-    model: str,
-    tasks: list[str],
-    variant: str | None,
-    framework: str | None,
+    subject: Subject,
+    used: Sequence[str],
 ) -> Question:
-    catalog = library.catalog
+    catalog, tasks = library.catalog, several(request.tasks)
     question = parse_question(
         catalog,
         (),
-        model=model,
+        model=subject.model,
         tasks=tasks or ["import"],
-        variant=variant,
-        framework=framework,
+        variant=subject.variant,
+        framework=request.framework,
         holds=(),
         python=setup.target.python,
         platform=None,
@@ -150,66 +136,6 @@ def _question(
     if not any(map(setup.has, catalog.packages)):
         raise UsageError(f"{setup.source} has none of the packages that compat tracks.")
     if not tasks and (possible := scope.possible_tasks(catalog, question.model, setup)):
-        question = replace(question, tasks=possible)
+        question = replace(question, tasks=tuple(e for e in used if e in possible) or possible)
     in_use = scope.framework_in_use(catalog, question.model, question.tasks, setup)
     return replace(question, framework=question.framework or in_use)
-
-
-@dataclass
-class _Checker:
-    """Judges versions, and with `run` measures them first. Each run adds to what is known."""
-
-    library: Library
-    question: Question
-    tasks_were_named: bool
-    ignored: set[str]
-    run: bool
-    script: Path | None
-    progress: Progress
-
-    def __post_init__(self) -> None:
-        known = self.library.knowledge(scope.checks_to_read(self.library.catalog, self.question))
-        self.judge = Judge(known, self.question, self.tasks_were_named, self.ignored)
-
-    def settle(self, setup: Environment, python: "Interpreter | None" = None) -> Judgement:
-        judgement = self.judge.judge(setup)
-        measurable = python or setup.can_be_rebuilt(self.library.catalog.packages)
-        if not self.run or setup.refusal or (judgement.chosen and not self.script):
-            return judgement
-        if not measurable:
-            if self.script:
-                raise UsageError(
-                    f"{setup.source} does not give every version: use --env to run it."
-                )
-            return judgement
-        from hf_compat.questions.check.own_run import (
-            OwnRun,  # its imports would triple the time of a plain check
-        )
-
-        library = self.library
-        own = OwnRun(
-            self.judge.known, library.locked_packages, library.own_store, self.script, self.progress
-        )
-        try:
-            script_result = own.measure(judgement, python)
-        except UnresolvableError as error:
-            return self.judge.judge(replace(setup, refusal=str(error)))
-        self.library = library.reopened()
-        self.__post_init__()
-        judgement = self.judge.judge(setup)
-        if script_result:
-            judgement.add_script(script_result, self.ignored)
-        return judgement
-
-    def fix(self, judgement: Judgement, keep: Iterable[str]) -> Judgement | None:
-        """A fix that fails when it is run becomes evidence, and the search starts again."""
-        for _ in range(MOST_FIXES_RUN if judgement.faults or judgement.conflicts else 0):
-            if (mended := find_fix(self.judge, judgement, set(keep))) is None:
-                break
-            if self.run:
-                self.progress("Proving the fix")
-            if not (fixed := self.settle(mended)).findings:
-                return fixed
-            if not fixed.faults:
-                break
-        return None

@@ -1,6 +1,6 @@
 """Probing a user's own versions: rebuilt apart from their environment, or in it."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,6 @@ from hf_compat.snapshot.evidence import Evidence
 from hf_compat.sources.host import current_platform
 from hf_compat.sources.listings.installed import Interpreter
 from hf_compat.verdict import declared, scope
-from hf_compat.verdict.install_line import comes_with_torch
 from hf_compat.verdict.judge import Judgement
 from hf_compat.versions import SOURCE_LABEL
 
@@ -30,7 +29,6 @@ SCRIPT_SECONDS = 600
 @dataclass(frozen=True)
 class OwnRun:
     known: Evidence
-    familiar: Container[str]  # the packages that some stack has installed before
     store: Path
     script: Path | None
     progress: Callable[[str], None]
@@ -66,14 +64,20 @@ class OwnRun:
                 raise ToolError(f"could not measure {required[0].check}: {required[0].error}")
             return self._run_script(interpreter, variables) if self.script else None
 
+    def _is_familiar(self, name: str) -> bool:
+        """Some stack has installed it before, or the libraries take it up where they find it."""
+        catalog = self.known.catalog
+        public = (catalog.packages, catalog.neighbours, catalog.dependencies.used_if_present)
+        return any(name in each for each in (self.known.stacks.packages, *public))
+
     def _overrides(self, setup: Environment) -> tuple[str, ...]:
-        missed = {name for e in declared.conflicts(self.known, setup) for name in e.packages[1:]}
+        found = declared.conflicts(self.known, setup, filter(self._is_familiar, setup.versions))
+        missed = {name for each in found for name in each.packages[1:]}
         return tuple(f"{e}=={setup.versions[e]}" for e in sorted(missed) if e in setup.versions)
 
     def _as_installed(self, setup: Environment) -> Stack:
         """Only familiar names are stored, so that a shared store gives no private one away."""
-        tracked = self.known.catalog.packages
-        names = (each for each in setup.versions if each in tracked or each in self.familiar)
+        names = filter(self._is_familiar, setup.versions)
         lock = tuple(sorted(f"{name}=={setup.versions[name]}" for name in names))
         target = setup.target
         return Stack(target.python, target.platform, lock, overrides=self._overrides(setup))
@@ -84,10 +88,12 @@ class OwnRun:
         versions = {
             name: version
             for name, version in setup.versions.items()
-            if not comes_with_torch(name, ()) and SOURCE_LABEL not in version
+            if not catalog.dependencies.comes_with_torch(name) and SOURCE_LABEL not in version
         }
         # Familiar ones too, since libraries import some packages without declaring them.
-        names = {e for e in versions if self.script or e in catalog.packages or e in self.familiar}
+        names = {e for e in versions if self.script or self._is_familiar(e)}
+        # These would have to be built first, and most of them only beside a GPU.
+        names -= catalog.dependencies.built_on_install
         names |= {name for check in checks for name in needs(catalog, check)}
         asked = [f"{e}=={versions[e]}" if e in catalog.packages else e for e in sorted(names)]
         overrides = self._overrides(setup)

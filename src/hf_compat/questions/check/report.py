@@ -1,64 +1,62 @@
 """A judgement as the document that `check` prints, with its exit code."""
 
-from collections.abc import Collection
-
-from hf_compat.answers import EXIT_CODES, Advice, Baseline, Checked, Finding, Fix
-from hf_compat.questions.fix import changes
-from hf_compat.questions.resolve.offer import gate_advice, workaround_variables
-from hf_compat.snapshot.evidence import Evidence
-from hf_compat.verdict import stand_ins
+from hf_compat.answers import Advice, Baseline, Checked, Finding, exit_code
+from hf_compat.questions.check.request import CheckRequest
+from hf_compat.rules.identity import cause_of
+from hf_compat.verdict import remedies
 from hf_compat.verdict.assessment import evidence_rows
 from hf_compat.verdict.coverage import not_covered
-from hf_compat.verdict.judge import Judgement
-from hf_compat.verdict.reasons import reasons
-from hf_compat.verdict.warning import warnings
+from hf_compat.verdict.judge import Judge, Judgement
+from hf_compat.verdict.reasons import outlook_reason, reasons
+from hf_compat.verdict.warnings import warnings
 
 
-def compared(known: Evidence, before: Judgement, after: Judgement) -> Baseline:
+def compared(before: Judgement, after: Judgement) -> Baseline:
     """One fault may have several ranges and ids, and its bound's wording follows the versions."""
 
     def same(finding: Finding) -> object:
-        return finding.packages if finding.basis == "declared" else finding.error
+        return finding.packages if finding.basis == "declared" else cause_of(finding.error)
 
     old, new = ({same(each) for each in one.findings} for one in (before, after))
     return Baseline(
         verdict=before.verdict,
-        changes=changes(known, before.setup, after.setup),
+        changes=remedies.changes(after.likeness.known.catalog, before.setup, after.setup),
         regressions=tuple(each for each in after.findings if same(each) not in old),
         mended=tuple(each for each in before.findings if same(each) not in new),
         already_broken=tuple(each for each in after.findings if same(each) in old),
     )
 
 
-def exit_code(judgement: Judgement, baseline: Baseline | None, allow_untested: bool) -> int:
+def _exit_code(judgement: Judgement, baseline: Baseline | None, request: CheckRequest) -> int:
     verdict = judgement.verdict
     if baseline and not baseline.regressions:
         # An untested change may hide a regression, unless there was nothing working to lose.
         at_risk = verdict == "untested" and baseline.changes and baseline.verdict != "broken"
         verdict = "untested" if at_risk else "verified"
-    return 0 if verdict == "untested" and allow_untested else EXIT_CODES[verdict]
+    if verdict == "untested" and request.allow_untested:
+        return 0
+    return exit_code(verdict, judgement.outlook, request.accept)
 
 
 def report(
-    known: Evidence,
+    judge: Judge,
     judgement: Judgement,
-    fix: Fix | None,
+    fixed: Judgement | None,
     baseline: Baseline | None,
-    ignored: Collection[str],
-    allow_untested: bool,
+    request: CheckRequest,
 ) -> Checked:
-    catalog, question, setup = known.catalog, judgement.question, judgement.setup
-    chosen = judgement.chosen if judgement.verdict != "broken" else None
+    known, question, setup = judge.known, judgement.question, judgement.setup
+    catalog, chosen, carry = known.catalog, judgement.chosen, judgement.carry
     pitfalls = [Advice(name, catalog.pitfalls[name].text) for name in judgement.listed.pitfalls]
-    notes = [*setup.notes, *stand_ins.notes(catalog, question.model), *reasons(known, judgement)]
-    if judgement.findings and not fix:
+    notes = [*setup.notes, *reasons(judgement)]
+    if judgement.faults and not fixed:
         notes.append("No move between known releases was found that clears every finding.")
-    if chosen and "setuptools" in setup.unknown:
-        ran_with = chosen.measured.versions.get("setuptools", "none")
-        notes.append(f"The input does not show setuptools. The stack that passed had {ran_with}.")
+    if chosen and (seeded := catalog.dependencies.seeded) in setup.unknown:
+        ran_with = chosen.measured.versions.get(seeded, "none")
+        notes.append(f"The input does not show {seeded}. The stack that passed had {ran_with}.")
     return Checked(
         verdict=judgement.verdict,
-        exit_code=exit_code(judgement, baseline, allow_untested),
+        exit_code=_exit_code(judgement, baseline, request),
         model=question.model,
         variant=question.variant,
         tasks=question.tasks,
@@ -69,15 +67,18 @@ def report(
         versions={e: setup.versions[e] for e in catalog.packages if e in setup.versions},
         unknown=tuple(name for name in catalog.packages if name in setup.unknown),
         places=setup.places,
-        notes=tuple(notes),
+        notes=tuple(dict.fromkeys(notes)),
         findings=tuple(judgement.findings),
-        warnings=tuple(warnings(known, judgement, ignored)),
+        warnings=tuple(warnings(judge, judgement)),
         variants=judgement.variants,
-        fix=fix,
+        fix=remedies.as_fix(judgement, fixed),
         baseline=baseline,
         stack=chosen.measured.id if chosen else None,
-        env=workaround_variables(catalog, chosen) if chosen else {},
-        advice=(*gate_advice(catalog, chosen), *pitfalls) if chosen else (),
+        env=remedies.workaround_variables(catalog, chosen) if chosen else {},
+        advice=(*remedies.gate_advice(catalog, chosen), *pitfalls) if chosen else (),
         evidence=evidence_rows(chosen.measured, chosen.passes) if chosen else (),
         not_covered=not_covered(known, question, judgement.listed, chosen),
+        outlook=judgement.outlook,
+        outlook_reason=outlook_reason(judgement),
+        differences=carry.differences if carry and not judgement.faults else {},
     )

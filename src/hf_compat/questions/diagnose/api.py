@@ -8,15 +8,12 @@ from hf_compat.catalog.tables import Catalog
 from hf_compat.environment import Environment
 from hf_compat.errors import UsageError
 from hf_compat.evidence.records import Device
-from hf_compat.questions.fix import as_fix, find_fix
+from hf_compat.questions.fix import fix_for
 from hf_compat.questions.options import File, Folder, open_library, staleness
 from hf_compat.questions.user_versions import given_versions, starting_target
 from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.library import Library
 from hf_compat.sources.text import STDIN
-from hf_compat.verdict import scope
-from hf_compat.verdict.faults import Fault
-from hf_compat.verdict.judge import Judge
 from hf_compat.versions import in_words
 
 
@@ -54,7 +51,7 @@ def diagnose(
         notes.append(f"The log says that you have {in_words(reader.versions)}.")
 
     def fix(rule: Rule) -> Fix | None:
-        return _fix(library, setup, rule) if setup and rule.checks else None
+        return fix_for(library, setup, rule) if setup else None
 
     matches, ruled_out = matches_of(library.catalog, candidates, setup, fix)
     index = IndexReader(Index(), setup.versions if setup else {}, _yanked(library))
@@ -73,15 +70,3 @@ def _yanked(library: Library) -> Callable[[str], set[str]]:
 def _spellings(catalog: Catalog) -> dict[str, str]:
     names = {name: name for name in (*catalog.packages, *catalog.neighbours)}
     return names | {f"py{name}": name for name in catalog.packages}  # as in "PyTorch"
-
-
-def _fix(library: Library, setup: Environment, breakage: Rule) -> Fix | None:
-    """`check`'s, for the smallest task that meets the breakage."""
-    question = scope.question_about(library.catalog, breakage.checks[0], setup)
-    checks = [breakage.checks[0], *scope.checks_to_read(library.catalog, question)]
-    judge = Judge(library.knowledge(checks), question, tasks_were_named=True)
-    judgement = judge.judge(setup)
-    judgement.faults.insert(0, Fault(breakage, breakage.checks, "inferred", breakage.stacks))
-    mended = find_fix(judge, judgement, ())
-    fix = as_fix(judge.known, setup, judge.judge(mended)) if mended else None
-    return fix if fix and fix.changes.keys() & breakage.ranges.keys() else None

@@ -1,94 +1,118 @@
-"""`resolve`: the best verified stack, from stored results or from a search."""
+"""`resolve`: the best verified stack, or else one that is composed for the question."""
 
 import os
+import shlex
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from hf_compat.answers import Resolution
+from hf_compat.answers import Question, Resolution
+from hf_compat.catalog.checklist import checklist
 from hf_compat.errors import UnprobeableError, UsageError
-from hf_compat.evidence.records import Device
-from hf_compat.questions.model.subject import identify
-from hf_compat.questions.options import (
-    File,
-    Folder,
-    Progress,
-    open_library,
-    several,
-    silent,
-    staleness,
-)
-from hf_compat.questions.resolve.stored import resolve as resolve_question
-from hf_compat.questions.resolve.stored import unanswered
-from hf_compat.questions.user_versions import read_files, starting_target
+from hf_compat.questions.model.subject import Subject, identify
+from hf_compat.questions.options import File, Folder, Request, as_function, several, staleness
+from hf_compat.questions.own_code import OwnCode, read_own_code
+from hf_compat.questions.reading import judge_for
+from hf_compat.questions.resolve.answering import best_answer, unanswered
+from hf_compat.questions.resolve.why_not_newer import held_back
+from hf_compat.rules import cuda
+from hf_compat.snapshot.library import Library
 from hf_compat.sources.questions import parse_question
-from hf_compat.verdict.scope import checks_of, tasks_without_probes
+from hf_compat.verdict.scope import tasks_without_probes
 
 DEFAULT_BUDGET = 600.0
 
 
-def resolve(
-    model: Folder = "llama",
-    tasks: str | Iterable[str] = "lora",
-    *,
-    holds: str | Iterable[str] = (),
-    requirements: File | Iterable[File] = (),
-    variant: str | None = None,
-    framework: str | None = None,
-    python: str | None = None,
-    platform: str | None = None,
-    run: bool = False,
-    trust_remote_code: bool = False,
-    budget: float = DEFAULT_BUDGET,
-    sealed: bool = False,
-    progress: Progress = silent,
-    device: Device = "cpu",
-    results: Folder | None = None,
-) -> Resolution:
-    """The best verified stack for all of `tasks`. `holds` is the command's `--with`."""
-    library = open_library(results, device, run)
-    held = several(holds)
-    if files := several(requirements):
-        listing = read_files(library, files, starting_target(python, platform))
-        tracked = [each for each in listing.entries if each.name in library.catalog.packages]
+class _Options(Request, frozen=True, kw_only=True):
+    holds: str | Iterable[str] = ()
+    requirements: File | Iterable[File] = ()
+    cuda: str | None = None
+    budget: float = DEFAULT_BUDGET
+
+
+class ResolveRequest(_Options, frozen=True):
+    """The best stack for all of `tasks`, by default lora. `holds` is the command's `--with`."""
+
+    model: Folder = "llama"
+    tasks: str | Iterable[str] | None = None
+
+
+def answer(library: Library, request: ResolveRequest) -> Resolution:
+    subject = identify(
+        library,
+        os.fspath(request.model),
+        request.variant,
+        request.run,
+        request.trust_remote_code,
+        request.sealed,
+    )
+    code = read_own_code(() if request.sealed else request.scripts)
+    question = _question(library, request, subject, code)
+    subject = subject.for_tasks(library, question.tasks)
+    if not request.sealed:
+        listed = checklist(library.catalog, question.model, question.tasks)
+        code = code.with_model(os.fspath(request.model), subject, listed)
+    judge = judge_for(library.knowledge(), question, code=code)
+    can_run = request.run and not (
+        subject.obstacle or tasks_without_probes(library.catalog, question)
+    )
+    found = best_answer(judge, use_index=not (request.sealed or subject.obstacle))
+    if can_run and (found.verdict == "untested" or (subject.is_own and found.pins)):
+        # Its imports would triple a plain resolve's time.
+        from hf_compat.questions.resolve.search import Search
+
+        search = Search(library, judge, request.budget, request.progress)
+        try:
+            found = search.climb(subject.saved_by) if subject.is_own else search.seek(found)
+        except UnprobeableError as error:
+            subject = subject.hindered(str(error))
+    if subject.obstacle:
+        found = replace(unanswered(question, subject.obstacle), notes=(subject.obstacle,))
+    if request.cuda is not None:
+        found = _for_cuda(found, cuda.cuda_named(library.catalog, request.cuda))
+    notes = (*subject.notes, *code.notes, *found.notes)
+    found = replace(found, held_back=held_back(library.knowledge(), code, found.pins))
+    return replace(found, model=subject.label, notes=notes, staleness=staleness(library))
+
+
+resolve = as_function(ResolveRequest, answer)
+
+
+def _question(
+    library: Library, request: ResolveRequest, subject: Subject, code: OwnCode
+) -> Question:
+    held, python = [*several(request.holds), *code.packages], request.python
+    implied = (code.tasks or "import") if code.scripts else "lora"
+    if files := several(request.requirements):
+        from hf_compat.questions.user_versions import read_files, starting_target
+
+        catalog = library.catalog
+        listing = read_files(library, files, starting_target(python, request.platform))
+        tracked = [each for each in listing.entries if each.name in catalog.packages]
         if built := next((each for each in tracked if each.from_source), None):
             raise UsageError(f"{built.place}: {built.name} is not a release, so it cannot be held.")
         names = {each.name for each in tracked if not each.only_constrains}
         held += [f"{each.name}{each.public_versions}" for each in tracked if each.name in names]
         python = listing.target.python if listing.target.python_is_stated else None
-    subject = identify(library, os.fspath(model), variant, run, trust_remote_code, sealed)
-    question = parse_question(
+    if request.cuda is not None:
+        builds = cuda.torch_range(library.catalog, cuda.cuda_named(library.catalog, request.cuda))
+        held += [library.catalog.dependencies.backend + builds] * bool(builds)
+    return parse_question(
         library.catalog,
-        library.locked_packages,
+        {*library.locked_packages, *library.catalog.neighbours} if held else (),
         model=subject.model,
-        tasks=several(tasks),
+        tasks=several(implied if request.tasks is None else request.tasks),
         variant=subject.variant,
-        framework=framework,
+        framework=request.framework,
         holds=held,
         python=python,
-        platform=platform,
+        platform=request.platform,
     )
-    subject = subject.for_tasks(library, question.tasks)
-    answer = resolve_question(library.knowledge(checks_of(library.catalog, question)), question)
-    is_open = answer.verdict == "untested" and not answer.pins
-    can_run = not (subject.obstacle or tasks_without_probes(library.catalog, question))
-    if run and can_run and (is_open or (subject.is_own and answer.pins)):
-        from hf_compat.questions.resolve.search import (
-            Search,
-        )  # its imports would triple a plain resolve's time
 
-        search = Search(library, question, budget, progress)
-        is_vision = library.catalog.models[question.model].kind == "vision"
-        similar = "llava" if is_vision else "llama"
-        try:
-            answer = search.climb(similar, subject.saved_by) if subject.is_own else search.seek()
-        except UnprobeableError as error:
-            subject = subject.hindered(str(error))
-    if subject.obstacle:
-        return replace(unanswered(question), model=subject.label, notes=(subject.obstacle,))
-    return replace(
-        answer,
-        model=subject.label,
-        notes=(*subject.notes, *answer.notes),
-        staleness=staleness(library),
-    )
+
+def _for_cuda(found: Resolution, build: str) -> Resolution:
+    if found.install is None:
+        return found
+    before, _, arguments = found.install.rpartition("pip install ")
+    install = before.removesuffix("uv ") + cuda.install_command(build, shlex.split(arguments))
+    return replace(found, install=install, notes=(*found.notes, cuda.NO_KERNEL_RAN))

@@ -9,9 +9,9 @@ from hf_compat.catalog.checklist import checklist, needs
 from hf_compat.catalog.plans import StackSpec
 from hf_compat.evidence.results import StackResults
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.verdict import candidates
-from hf_compat.verdict.assessment import Assessment, assess
-from hf_compat.versions import parse_version
+from hf_compat.verdict import ranking
+from hf_compat.verdict.assessment import passing
+from hf_compat.versions import series
 
 
 class Ladder:
@@ -19,17 +19,19 @@ class Ladder:
 
     def __init__(self, known: Evidence, question: Question, similar: str, saved_by: str) -> None:
         self._known, self._question = known, question
+        self._leader = known.catalog.dependencies.leader
         self._listed = checklist(known.catalog, question.model, question.tasks)
         self._own = tuple(each for each in self._listed.required if each.model == question.model)
         theirs = checklist(known.catalog, similar, question.tasks)
-        by_minor: dict[tuple[int, ...], list[Assessment]] = {}
-        for each in known.stacks.values():
-            if "transformers" in each.versions and candidates.fits(known, question, each):
-                by_minor.setdefault(_minor(each), []).append(assess(known.catalog, theirs, each))
-        best = (candidates.best(known, question, theirs, by_minor[e]) for e in sorted(by_minor))
-        self.rungs = [each.measured for each in best if each]
+        stacks, leader = passing(known, theirs) & ranking.fitting(known, question), self._leader
+        stacks &= ~ranking.withdrawn(known, question)
+        by_minor: dict[tuple[int, ...], int] = {}
+        for version, mask in known.stacks.versions(leader).items():
+            by_minor[series(version)] = by_minor.get(series(version), 0) | mask & stacks
+        best = (ranking.best(known, question, theirs, each) for each in by_minor.values())
+        self.rungs = [each for each in best if each]
         saved = tuple(map(int, re.findall(r"\d{1,4}", saved_by)[:2])) or (99,)
-        self._start = sum(_minor(each) < saved for each in self.rungs)
+        self._start = sum(series(each.versions[leader]) < saved for each in self.rungs)
 
     def next(self, known: Evidence, tried: set[int]) -> int | None:
         """Outwards until one works, then the newest, then halfway to the nearest that failed."""
@@ -48,7 +50,8 @@ class Ladder:
     def spec(self, index: int, every_probe: bool) -> StackSpec:
         """While climbing, only the model's own required probes run."""
         known, rung, question = self._known, self.rungs[index], self._question
-        pins = {name: each for name, each in known.tracked(rung).items() if name != "triton"}
+        parts = known.catalog.dependencies
+        pins = {e: each for e, each in known.tracked(rung).items() if not parts.comes_with_torch(e)}
         needed = {name for check in self._listed.required for name in needs(known.catalog, check)}
         listed = self._listed
         checks = (
@@ -65,20 +68,9 @@ class Ladder:
         )
 
     def _works(self, known: Evidence, rung: StackResults) -> bool | None:
-        pins, own = (
-            known.tracked(rung).items(),
-            replace(self._listed, required=self._own, if_installed=()),
-        )
-        runs = [
-            assess(known.catalog, own, e)
-            for e in known.stacks.values()
-            if pins <= e.versions.items()
-        ]
-        if any(each.verified for each in runs):
+        matrix = known.stacks
+        alike = matrix.inside({name: f"=={each}" for name, each in known.tracked(rung).items()})
+        if alike & passing(known, replace(self._listed, required=self._own, if_installed=())):
             return True
         doomed = any(each.covers(rung.versions) for each in known.breakages_of(self._own))
-        return False if doomed or any(each.failures for each in runs) else None
-
-
-def _minor(measured: StackResults) -> tuple[int, ...]:
-    return parse_version(measured.versions["transformers"]).release[:2]
+        return False if doomed or any(alike & matrix.column(e).unmet for e in self._own) else None

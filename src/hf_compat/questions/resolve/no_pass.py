@@ -1,107 +1,113 @@
-"""The answer when no stack passed: a proof that none can, or what was seen and what is near."""
+"""The answer when no stack passed: a proof that none can, or one composed to try."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from msgspec.structs import replace
 
 from hf_compat.answers import Question, Resolution
 from hf_compat.catalog.checklist import Checklist
-from hf_compat.names import normalize_error
+from hf_compat.evidence.matrix import by_fewest, union
+from hf_compat.evidence.results import StackResults
+from hf_compat.questions.resolve.composing import Composer
+from hf_compat.questions.resolve.offer import offer
+from hf_compat.rules.identity import cause_of
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.verdict import candidates, conflicts, stand_ins
-from hf_compat.verdict.assessment import Assessment, evidence_rows
-from hf_compat.verdict.cautions import past_the_evidence
+from hf_compat.verdict import proofs, ranking, stand_ins
+from hf_compat.verdict.assessment import assess, evidence_rows, passing
 from hf_compat.verdict.failures import observed
-from hf_compat.versions import in_words, parse_version
+from hf_compat.verdict.faults import Fault
+from hf_compat.verdict.judge import Judge
+from hf_compat.versions import PYTHON, in_range, in_words
+
+MOST_FAILURES_SHOWN = 20  # stacks
 
 
-def shortfall(
-    known: Evidence,
-    question: Question,
-    listed: Checklist,
-    answer: Resolution,
-    assessed: Sequence[Assessment],
+def without_a_pass(
+    judge: Judge, listed: Checklist, answer: Resolution, met: Sequence[Fault], use_index: bool
 ) -> Resolution:
-    needed = candidates.needed_packages(known, listed)
-    # A model's own code may not need what its stand-in needs.
-    replaced = stand_ins.replaced(known.catalog, question.model)
-    breakages = [] if replaced else known.breakages_of(listed.required)
-    nearest = _nearest(known, question, listed, assessed)
-    fitting = [each for each in assessed if candidates.fits(known, question, each.measured)]
-    if not question.holds:
-        # With nothing held, a stack that never met this model has no bearing on it.
-        own = [check for check in listed.required if check.model] or listed.required
-        fitting = [each for each in fitting if any(check in each.measured.results for check in own)]
-    failed = sorted(
-        (each for each in fitting if each.failures),
-        key=lambda each: (
-            parse_version(each.measured.versions.get(needed[0], "0")),
-            each.measured.id,
-        ),
-        reverse=True,
-    )
-    seen = observed(known, ((e.measured, failure) for e in failed for failure in e.failures))
-    rows = tuple(row for each in failed for row in evidence_rows(each.measured, each.failures))
-    if proof := conflicts.impossible(known, question, needed, breakages):
-        proven = {normalize_error(each.error) for each in proof}
-        others = [each for each in seen if normalize_error(each.error) not in proven]
+    known, question = judge.known, judge.question
+    composer = Composer(judge, listed, met)
+    composed = None if composer.proof(composer.ruled()) else composer.compose(use_index)
+    nearest = _nearest(known, question, listed)
+    failed = _failed(known, question, listed)
+    assessed = [assess(known.catalog, listed, each) for each in _newest(known, listed, failed)]
+    seen = observed(known, ((e.measured, failure) for e in assessed for failure in e.failures))
+    rows = tuple(row for each in assessed for row in evidence_rows(each.measured, each.failures))
+    if composed:
+        # Nothing but a run of this very lock verifies it.
+        judgement = replace(composed.judgement, chosen=None)
+        findings = (*(seen if judgement.outlook == "unknown" else ()), *answer.findings)
+        notes = (*answer.notes, *composed.notes, *nearest)
+        return offer(
+            judge, replace(answer, notes=notes, findings=findings), judgement, composed.named
+        )
+    if proof := composer.proof(composer.ruled()):
+        proven = {cause_of(each.rule.error) for each in proof}
+        others = [each for each in seen if cause_of(each.error) not in proven]
         return replace(
             answer,
             verdict="broken",
+            outlook=None,
             notes=(*answer.notes, *nearest),
-            findings=(*proof, *others, *answer.findings),
+            findings=(*(each.finding for each in proof), *others, *answer.findings),
             evidence=rows,
         )
+    reasons = [*composer.troubles, *_reasons(known, question, listed, failed)]
     return replace(
         answer,
-        notes=(*answer.notes, *_reasons(known, question, fitting), *nearest),
-        warnings=tuple(past_the_evidence(known, question, breakages)),
+        outlook_reason=reasons[0],
+        notes=(*answer.notes, *reasons, *nearest),
         findings=(*seen, *answer.findings),
         evidence=rows,
     )
 
 
-def _reasons(known: Evidence, question: Question, fitting: Sequence[Assessment]) -> list[str]:
+def _failed(known: Evidence, question: Question, listed: Checklist) -> int:
+    matrix = known.stacks
+    failed = union(matrix.column(case).unmet for case in listed.required)
+    if not question.holds and (own := [case for case in listed.required if case.model]):
+        # With nothing held, a stack that never met this model has no bearing on it.
+        failed &= union(matrix.column(case).passed | matrix.column(case).unmet for case in own)
+    return failed & ranking.fitting(known, question) & ~passing(known, listed)
+
+
+def _newest(known: Evidence, listed: Checklist, stacks: int) -> list[StackResults]:
+    matrix = known.stacks
+    by_version = reversed(list(matrix.versions(ranking.needed_packages(known, listed)[0]).values()))
+    ids = (each for mask in by_version for each in matrix.ids_of(mask & stacks))
+    return [matrix[each] for each in islice(ids, MOST_FAILURES_SHOWN)]
+
+
+def _reasons(known: Evidence, question: Question, listed: Checklist, failed: int) -> list[str]:
     caps = stand_ins.caps(known.catalog, question.model)
     reasons = []
     for package, held in question.holds.items():
-        if package not in known.catalog.packages:
-            reasons.append(
-                f"{package} is not tracked: only a stack that happens to have it counts."
-            )
-        elif not conflicts.allowed(known, package, question.holds):
+        if package in known.releases and not proofs.allowed(known, package, question.holds):
             reasons.append(f"No known release matches {package}{held}.")
         elif package in caps and held.to_range().is_disjoint(caps[package].to_range()):
             return [f"{package}{held} lies outside the declared cap."]
-    if any(each.verified for each in fitting):
+    if passing(known, listed) & ranking.fitting(known, question):
         return ["Only a stack with a yanked release passed. Pin that release with == to get it."]
-    if failed := sum(bool(each.failures) for each in fitting):
-        stacks = "The one stack" if failed == 1 else f"All {failed} stacks"
-        seen = f"{stacks} run within these constraints fell short; other versions still might pass."
-    else:
-        seen = "No stack within these constraints has been run, and no known breakage applies."
-    return [seen, *reasons]
+    if count := failed.bit_count():
+        stacks = "The one stack" if count == 1 else f"All {count} stacks"
+        reasons.append(f"{stacks} run within these constraints fell short.")
+    return [*reasons, "No stack was found that clears every known rule, though one may exist."]
 
 
-def _nearest(
-    known: Evidence, question: Question, listed: Checklist, assessed: Sequence[Assessment]
-) -> list[str]:
+def _nearest(known: Evidence, question: Question, listed: Checklist) -> list[str]:
     """The stack that passed and misses the fewest of the user's constraints, by the least."""
+    matrix, held = known.stacks, {name: str(each) for name, each in question.holds.items()}
+    held |= {PYTHON: f"=={question.python}"} if question.python_is_fixed else {}
     free = replace(question, holds={}, python_is_fixed=False)
-    by_distance: dict[tuple[int, int], list[Assessment]] = {}
-    for each in assessed:
-        if each.verified and candidates.fits(known, free, each.measured):
-            distance = candidates.distance(known, question, each.measured)
-            by_distance.setdefault(distance, []).append(each)
-    for distance, group in sorted(by_distance.items(), key=lambda item: item[0]):
-        if distance[0] and (nearest := candidates.best(known, free, listed, group)):
-            measured = nearest.measured
-            differences = {
-                name: measured.versions.get(name, "absent")
-                for name, held in question.holds.items()
-                if not candidates.within(measured, {name: held})
-            }
-            if measured.stack.python != question.python:
-                differences["Python"] = measured.stack.python
-            return [f"The nearest stack that passed, {measured.id}, has {in_words(differences)}."]
-    return []
+    stacks = passing(known, listed) & ranking.usable(known, free) & ~ranking.withdrawn(known, free)
+    if not (stacks and held):
+        return []
+    stacks = next(by_fewest(stacks, (~matrix.within(*each) for each in held.items())))
+    for name, versions in held.items():
+        stacks = next(ranking.nearest_first(known, name, versions, stacks), stacks)
+    nearest = ranking.best(known, free, listed, stacks)
+    assert nearest is not None
+    theirs = {**nearest.versions, PYTHON: nearest.stack.python}
+    missed = {e: theirs.get(e, "absent") for e in held if not in_range(theirs.get(e), held[e])}
+    return [f"The nearest stack that passed, {nearest.id}, has {in_words(missed)}."] * bool(missed)

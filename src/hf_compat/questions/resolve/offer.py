@@ -1,74 +1,66 @@
-"""The answer when a stack passed: its pins, and what the user must know about them."""
+"""Judged versions as an answer: their pins, and what the user must know about them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from hf_compat.answers import Advice, Question, Resolution
-from hf_compat.catalog.checklist import Checklist
-from hf_compat.catalog.tables import Catalog
-from hf_compat.evidence.records import Stack
-from hf_compat.questions.resolve.why_not_newer import why_not_newer
-from hf_compat.snapshot.evidence import Evidence
-from hf_compat.verdict import stand_ins
-from hf_compat.verdict.assessment import Assessment, evidence_rows
-from hf_compat.verdict.cautions import cautions
-from hf_compat.verdict.install_line import comes_with_torch, install_line
+from hf_compat.answers import Question, Resolution
+from hf_compat.environment import Target
+from hf_compat.verdict import remedies
+from hf_compat.verdict.assessment import evidence_rows
+from hf_compat.verdict.coverage import not_covered
+from hf_compat.verdict.judge import Judge, Judgement
+from hf_compat.verdict.reasons import outlook_reason
+from hf_compat.verdict.warnings import warnings
 
 
 def offer(
-    known: Evidence,
-    question: Question,
-    listed: Checklist,
-    answer: Resolution,
-    chosen: Assessment,
-    rivals: Sequence[Assessment],
+    judge: Judge, answer: Resolution, judgement: Judgement, named: Collection[str] = ()
 ) -> Resolution:
-    catalog, measured, stack = known.catalog, chosen.measured, chosen.measured.stack
-    carries_over = stack.platform == question.platform
-    left = {name for name in measured.versions if comes_with_torch(name, question.holds)}
-    pins = {name: version for name, version in known.tracked(measured).items() if name not in left}
-    own_code_ran = not stand_ins.replaced(catalog, question.model)
+    """`named` are the untracked packages that nothing would bring along."""
+    known, question, setup, chosen = judge.known, judge.question, judgement.setup, judgement.chosen
+    catalog, versions, parts = known.catalog, setup.versions, known.catalog.dependencies
+    left = {name for name in versions if parts.comes_with_torch(name, question.holds)}
+    pins = {name: versions[name] for name in catalog.packages if name in versions.keys() - left}
+    stack = chosen.measured.stack if chosen else None
+    asked = (
+        e for e in (*(stack.requested if stack else ()), *named) if e in versions or e in named
+    )
+    others = {name: versions.get(name, "") for name in asked if name not in left}
+    others |= {name: versions.get(name, str(held)) for name, held in question.holds.items()}
+    lock = sorted(f"{name}=={each}" for name, each in versions.items()) * setup.lists_untracked
+    here = judgement
+    if setup.target.platform != question.platform:
+        here = judge.judge(replace(setup, target=replace(setup.target, platform=question.platform)))
     return replace(
         answer,
-        verdict="verified" if own_code_ran and carries_over else "untested",
-        python=stack.python,
-        notes=(*answer.notes, *_setup_notes(question, stack)),
-        stack=measured.id,
+        verdict="untested" if here.faults else here.verdict,
+        outlook="unknown" if here.faults else here.outlook,
+        outlook_reason=here.faults[0].rule.summary if here.faults else outlook_reason(here),
+        python=setup.target.python,
+        notes=(*answer.notes, *_target_notes(question, setup.target, bool(chosen))),
+        stack=chosen.measured.id if chosen else None,
         pins=pins,
-        lock=tuple(pin for pin in stack.lock if pin.partition("==")[0] not in left),
-        left_to_torch=tuple(pin for pin in stack.lock if pin.partition("==")[0] in left),
-        install=install_line(stack, pins, list(question.holds)),
-        env=workaround_variables(catalog, chosen),
-        overrides=stack.overrides,
-        advice=(*gate_advice(catalog, chosen), *answer.advice),
-        warnings=tuple(cautions(known, listed, measured)),
-        why_not_newer=why_not_newer(known, question, listed, chosen, rivals),
-        evidence=evidence_rows(measured, chosen.passes),
+        lock=tuple(pin for pin in lock if pin.partition("==")[0] not in left),
+        left_to_torch=tuple(pin for pin in lock if pin.partition("==")[0] in left),
+        install=remedies.install_line({**pins, **others}, stack.overrides if stack else ()),
+        env=remedies.workaround_variables(catalog, chosen) if chosen else {},
+        overrides=stack.overrides if stack else (),
+        advice=(*(remedies.gate_advice(catalog, chosen) if chosen else ()), *answer.advice),
+        warnings=tuple(warnings(judge, judgement)),
+        evidence=evidence_rows(chosen.measured, chosen.passes) if chosen else answer.evidence,
+        not_covered=not_covered(known, question, judgement.listed, chosen),
     )
 
 
-def workaround_variables(catalog: Catalog, chosen: Assessment) -> dict[str, str]:
-    return {k: v for probe in chosen.worked_around for k, v in catalog.probes[probe].env.items()}
-
-
-def gate_advice(catalog: Catalog, chosen: Assessment) -> list[Advice]:
-    return [
-        Advice(name, pitfall.text)
-        for name, pitfall in catalog.pitfalls.items()
-        if pitfall.workaround in chosen.worked_around
-    ]
-
-
-def _setup_notes(question: Question, stack: Stack) -> list[str]:
+def _target_notes(question: Question, target: Target, has_passed: bool) -> list[str]:
     notes = []
-    if stack.python != question.python:
+    if target.python != question.python:
+        why = "no stack as good has passed" if has_passed else "no stack was found"
+        notes.append(f"Use Python {target.python}: {why} on your {question.python}.")
+    if target.platform != question.platform:
         notes.append(
-            f"Use Python {stack.python}: no stack as good has passed on your {question.python}."
-        )
-    if stack.platform != question.platform:
-        notes.append(
-            f"These pins passed on {stack.platform}, and a pass does not carry over to "
-            f"{question.platform}. If you will train there, add --platform {stack.platform}."
+            f"These pins passed on {target.platform}, and a pass does not carry over to "
+            f"{question.platform}. If you will train there, add --platform {target.platform}."
         )
     return notes

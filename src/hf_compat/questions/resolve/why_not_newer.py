@@ -1,33 +1,33 @@
-"""Why the answer is not a newer release."""
+"""Why the answer is not a newer release. It gives a cause only where that is one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from hf_compat.answers import Question, WhyNotNewer
+from msgspec.structs import replace
+from packaging.specifiers import SpecifierSet
+
+from hf_compat.answers import Finding, WhyNotNewer
 from hf_compat.catalog.checklist import Checklist
+from hf_compat.evidence.matrix import union
+from hf_compat.evidence.results import StackResults
+from hf_compat.questions.own_code import OwnCode
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.verdict import stand_ins
-from hf_compat.verdict.assessment import Assessment
-from hf_compat.verdict.candidates import needed_packages
-from hf_compat.verdict.cautions import cautions, yanked_in
+from hf_compat.verdict import declared, ranking, stand_ins
+from hf_compat.verdict.assessment import able, assess, passing
 from hf_compat.verdict.failures import checks_in_words
-from hf_compat.versions import parse_version
+from hf_compat.verdict.faults import Fault
+from hf_compat.verdict.judge import Judge, Judgement
+from hf_compat.versions import PYTHON, in_range, parse_version
 
 
 def why_not_newer(
-    known: Evidence,
-    question: Question,
-    listed: Checklist,
-    chosen: Assessment,
-    rivals: Sequence[Assessment],
+    judge: Judge, listed: Checklist, judgement: Judgement, met: Sequence[Fault]
 ) -> WhyNotNewer:
-    """`rivals` are all the stacks within the user's constraints."""
-    package = needed_packages(known, listed)[0]
-    current = parse_version(chosen.measured.versions[package])
-    newer = [
-        release.version
-        for release in known.releases.get(package, ())
-        if parse_version(release.version) > current and not release.yanked
-    ]
+    """`met` are the faults of the user's code on stacks that would otherwise have been better."""
+    known, question = judge.known, judge.question
+    package = ranking.needed_packages(known, listed)[0]
+    current = judgement.setup.versions[package]
+    releases = known.releases.get(package, ())
+    newer = [e.version for e in releases if in_range(e.version, f">{current}") and not e.yanked]
     if not newer:
         return WhyNotNewer(f"{package} {current} is the newest release known.")
     held = question.holds.get(package)
@@ -36,46 +36,120 @@ def why_not_newer(
     cap = stand_ins.caps(known.catalog, question.model).get(package)
     if cap and newer[0] not in cap:
         return WhyNotNewer(f"{package} {newer[0]} is past the declared cap.", newer[0])
-
-    def version_of(rival: Assessment) -> str:
-        return rival.measured.versions.get(package, "0")
-
-    tried = [
-        rival
-        for rival in rivals
-        if parse_version(version_of(rival)) > current
-        and (rival.verified or rival.failures)
-        and package not in yanked_in(known, rival.measured)
-    ]
-    if not tried:
-        text = f"no newer {package} has been run for this question; the next is {newer[0]}."
-        return WhyNotNewer(text, newer[0])
-    rival = min(
-        tried,
-        key=lambda each: (parse_version(version_of(each)), len(each.failures), each.measured.id),
+    return (
+        _capped_by_a_hold(judge, judgement, package, newer)
+        or _cause(judge, listed, judgement, package, newer, met)
+        or _worse_pass(judge, listed, judgement, package)
+        or WhyNotNewer(
+            f"no newer {package} has passed for this question, and none is known to fail by "
+            f"itself. Releases from {newer[0]} were not run with companions that suit them.",
+            newer[0],
+        )
     )
-    version = version_of(rival)
-    subject = f"{package} {version}" + ("" if version == newer[0] else ", the next that was run,")
-    if rival.failures:
-        failure = rival.failures[0]
-        alike = [each.check for each in rival.failures if each.error == failure.error]
-        verb = "needs a GPU for" if failure.outcome == "needs-gpu" else "fails"
-        text = f"{subject} {verb} {checks_in_words(alike)}: {failure.error}"
-        return WhyNotNewer(text, version, failure.error, rival.measured.id)
-    text = f"{subject} passes too, but {_drawback(known, listed, chosen, rival)}."
-    return WhyNotNewer(text, version, None, rival.measured.id)
 
 
-def _drawback(known: Evidence, listed: Checklist, chosen: Assessment, rival: Assessment) -> str:
-    ours, theirs = chosen.measured.stack, rival.measured.stack
-    if rival.worked_around or theirs.overrides:
+def held_back(known: Evidence, code: OwnCode, pins: Mapping[str, str]) -> tuple[Finding, ...]:
+    """For each package, the first of the user's lines that a newer release would break."""
+    found = []
+    for package, current in pins.items() if any(code) else ():
+        releases = (each.version for each in known.releases.get(package, ()) if not each.yanked)
+        newer = [each for each in releases if in_range(each, f">{current}")]
+        faults = [
+            each
+            for newest in newer[-1:]
+            for each in code.faults({**pins, package: newest})
+            if each.certain and package in each.rule.packages
+        ]
+        struck = (
+            e for version in newer for e in faults if e.rule.covers({**pins, package: version})
+        )
+        if first := next(struck, None):
+            found.append(replace(first.finding, packages=(package,)))
+    return tuple(found)
+
+
+def _capped_by_a_hold(
+    judge: Judge, judgement: Judgement, package: str, newer: Sequence[str]
+) -> WhyNotNewer | None:
+    for name, held in judge.question.holds.items():
+        bound = declared.bounds_in(judge.known, judgement.setup, name).get(package, "")
+        if ranking.exact(held) and not any(in_range(each, bound) for each in newer):
+            text = f"{name}{held} requires {package}{SpecifierSet(bound)}."
+            return WhyNotNewer(text, newer[0])
+    return None
+
+
+def _cause(
+    judge: Judge,
+    listed: Checklist,
+    judgement: Judgement,
+    package: str,
+    newer: Sequence[str],
+    met: Sequence[Fault],
+) -> WhyNotNewer | None:
+    """A rule whose culprits are this package and those that the user has pinned, and no other."""
+    known, question = judge.known, judge.question
+    fixed = {package, *(name for name, held in question.holds.items() if ranking.exact(held))}
+    rules = [*(each.rule for each in met), *known.breakages_of(listed.required)]
+    rules = [each for each in rules if package in each.packages and fixed.issuperset(each.packages)]
+    versions = dict(judgement.likeness.versions)
+    for version in newer:
+        versions[package] = version
+        if rule := next((each for each in rules if each.covers(versions, each.blamed)), None):
+            break
+        if known.stacks.having(package, version) & passing(known, listed):
+            return None
+    else:
+        return None
+    place = next((each.location for each in met if each.rule is rule), None)
+    subject = f"{package} {version}"
+    if version != newer[0]:
+        subject = f"{package} {newer[0]} has not been run for this question, and {version}"
+    failing = place or checks_in_words(rule.affected(listed.required))
+    ran = known.stacks.having(package, version) & known.stacks.mask_of(rule.stacks)
+    stack = next(iter(known.stacks.ids_of(ran)), None)
+    return WhyNotNewer(f"{subject} fails {failing}: {rule.error}", version, rule.error, stack)
+
+
+def _worse_pass(
+    judge: Judge, listed: Checklist, judgement: Judgement, package: str
+) -> WhyNotNewer | None:
+    known, question, matrix = judge.known, judge.question, judge.known.stacks
+    rivals = passing(known, listed) & ranking.fitting(known, question)
+    rivals &= matrix.within(package, f">{judgement.setup.versions[package]}")
+    rivals &= ~union(matrix.having(*pin) for pin in known.yanked if pin[0] == package)
+    if not rivals:
+        return None
+    version = min(
+        (e for e, mask in matrix.versions(package).items() if mask & rivals), key=parse_version
+    )
+    rival = ranking.best(known, question, listed, rivals & matrix.having(package, version))
+    assert rival is not None
+    text = f"{package} {version} passes too, but {_drawback(judge, listed, judgement, rival)}."
+    return WhyNotNewer(text, version, None, rival.id)
+
+
+def _drawback(judge: Judge, listed: Checklist, ours: Judgement, rival: StackResults) -> str:
+    known, stack = judge.known, rival.stack
+    if stack.overrides or assess(known.catalog, listed, rival).worked_around:
         return "only with overrides"
-    if (theirs.python, theirs.platform) != (ours.python, ours.platform):
-        return f"was run on Python {theirs.python}, {theirs.platform}"
-    shared = {each.id for each in cautions(known, listed, chosen.measured)}
-    extra = [
-        f"{each.id} {each.text}"
-        for each in cautions(known, listed, rival.measured)
-        if each.id not in shared and each.kind != "hazard"
-    ]
-    return "; ".join(extra) or "holds a yanked release"
+    if (stack.python, stack.platform) != (
+        ours.likeness.versions[PYTHON],
+        ours.setup.target.platform,
+    ):
+        return f"was run on Python {stack.python}, {stack.platform}"
+    assert ours.chosen is not None
+    theirs, extra = known.stacks.mask_of([rival.id]), {}
+    for case in listed.warns:
+        is_new = not rival.passed(case) and able(known, case) & theirs
+        if (
+            is_new
+            and ours.chosen.measured.passed(case)
+            and not known.catalog.probes[case.probe].hazard
+        ):
+            seen = rival.results.get(case)
+            extra[case.probe] = f"fails with {seen.error}" if seen else "was not checked there"
+    if extra:
+        return "; ".join(f"{probe} {text}" for probe, text in extra.items())
+    is_yanked = not known.yanked.isdisjoint(rival.versions.items())
+    return "holds a yanked release" if is_yanked else "with more warnings, or not with your code"

@@ -1,0 +1,8 @@
+"""How often a `likely` stack has passed, as matrix/outlook.toml records it."""
+
+from hf_compat.catalog.declared import Declared
+
+
+class HitRate(Declared, frozen=True):
+    likely: int
+    passed: int
