@@ -30,7 +30,7 @@ def read(*paths, named=True):
 
 def sure(reading):
     uses = (each for each in reading.uses if each.guard is TRUE and each.need.op != "import")
-    return {(*each.place[:3], dotted_name(each.need)) for each in uses}
+    return {(e.place.file, e.place.cell, e.place.line, dotted_name(e.need)) for e in uses}
 
 
 def notebook(*cells):
@@ -43,7 +43,7 @@ def test_own_imports_are_followed_and_nothing_is_executed():
         {
             "run/train.py": "from kit.parts import build\nopen('ran', 'w')\nbuild()",
             "kit/__init__.py": "from trl import Config as Renamed",
-            "kit/parts.py": "from . import Renamed\ndef build():\n Renamed.a\ndef idle():\n Renamed.b",
+            "kit/parts.py": "from . import Renamed\ndef build():\n Renamed.a\ndef f():\n Renamed.b",
             "kit/unused.py": "from trl import Unused",
         }
     )

@@ -7,6 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hf_compat.sources.scripts import parsing
 from hf_compat.sources.scripts.uses import Place, Source
@@ -63,7 +64,7 @@ class Editor:
             or f"_{rest[quotes + len(old) :][:1] or ' '}".isidentifier()
         ):
             return []
-        return [Change(place._replace(column=place.column + quotes), len(old.encode()), new)]
+        return [Change(replace(place, column=place.column + quotes), len(old.encode()), new)]
 
     def add_parameters(self, place: Place, names: list[str]) -> list[Change]:
         node = self._statements(place.file).get((place.cell, place.line))
@@ -72,7 +73,7 @@ class Editor:
         if not self._from(place).startswith("def"):
             return []
         last = (node.args.defaults or node.args.args)[-1]
-        end = place._replace(line=last.end_lineno or 0, column=last.end_col_offset or 0)
+        end = replace(place, line=last.end_lineno or 0, column=last.end_col_offset or 0)
         return [Change(end, 0, "".join(f", {name}=None" for name in names))]
 
     def move_imports(self, place: Place, home: Callable[[str, str], str | None]) -> list[Change]:
@@ -87,7 +88,7 @@ class Editor:
                 module, _, name = dotted.rpartition(".")
                 known_as = alias.asname or alias.name
                 moved[module].append(ast.alias(name, None if known_as == name else known_as))
-        start = place._replace(line=node.lineno, column=node.col_offset)
+        start = replace(place, line=node.lineno, column=node.col_offset)
         indent = self.line(start).removesuffix(self._from(start))
         if not moved or indent.strip() or not self._from(start).startswith("from"):
             return []
@@ -100,8 +101,8 @@ class Editor:
             return []
         changes = [Change(start, 0, "".join(f"{each}\n{indent}" for each in statements))]
         for alias in filter(homes.get, homes):
-            at = place._replace(line=alias.lineno, column=alias.col_offset)
-            after = self._from(at._replace(column=alias.end_col_offset or 0))
+            at = replace(place, line=alias.lineno, column=alias.col_offset)
+            after = self._from(replace(at, column=alias.end_col_offset or 0))
             comma = len(after) - len(after.lstrip(", "))
             changes.append(Change(at, (alias.end_col_offset or 0) - at.column + comma, ""))
         return changes
@@ -109,7 +110,7 @@ class Editor:
     def _replace(self, node: ast.stmt, start: Place, text: str) -> list[Change]:
         changes = []
         for line in range(start.line, (node.end_lineno or 0) + 1):
-            at = start if line == start.line else start._replace(line=line, column=0)
+            at = start if line == start.line else replace(start, line=line, column=0)
             end = node.end_col_offset if line == node.end_lineno else None
             length = len(self.line(at).encode(errors="replace")[at.column : end])
             changes.append(Change(at, length, text if line == start.line else ""))
@@ -119,7 +120,7 @@ class Editor:
         """Changes on one line share one edit, so that any set of edits can be applied."""
         by_line = defaultdict(list)
         for change in sorted(set(changes), reverse=True):
-            by_line[change.place._replace(column=0)].append(change)
+            by_line[replace(change.place, column=0)].append(change)
         found = {}
         for place, listed in by_line.items():
             old = self.line(place)

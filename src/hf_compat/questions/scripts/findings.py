@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hf_compat.catalog.scripts import load_conventions
 from hf_compat.questions.scripts import replacements, wording
@@ -42,10 +43,10 @@ class Finder:
         found: dict[tuple[Place, str], tuple[Rule, bool, list[Change]]] = {}
         rule_of = cache(self._rule)
         for use, failure in self._failures(stack):
-            anywhere = use._replace(place=Place("", 0, 0))
+            anywhere = replace(use, place=Place("", 0, 0))
             if judged := rule_of(anywhere, failure, stack):
                 rule, certain, span = judged
-                key = (use.place._replace(column=0), rule.id)
+                key = (replace(use.place, column=0), rule.id)
                 if key not in found or certain > found[key][1]:
                     found[key] = rule, certain, self._changes(use, span, stack)
         edits = self._editor.edits(e for _, _, changes in found.values() for e in changes)
@@ -108,7 +109,7 @@ class Finder:
                 wanted = term("from", module, name)
                 if need.op == "from" and not isinstance(stack.outcome(wanted), Failure):
                     return None
-                own_span = self._ranges.spans(use._replace(need=wanted), stack)[0]
+                own_span = self._ranges.spans(replace(use, need=wanted), stack)[0]
                 if not (dotted := self._new_name(wanted, own_span, stack)):
                     homeless.append(name)
                 return dotted
@@ -122,4 +123,4 @@ class Finder:
     def _is_given_too(self, use: Use, name: str) -> bool:
         """Renaming would then repeat a keyword."""
         others = self._by_need.get(term("keyword", use.need.args[0], name), ())
-        return any(e.place[:2] == use.place[:2] and e.guard == use.guard for e in others)
+        return any(e.place.file == use.place.file and e.guard == use.guard for e in others)

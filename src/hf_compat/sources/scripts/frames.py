@@ -78,7 +78,8 @@ class Frame(ABC):
 
     def record(self, need: Term, place: Place, guard: Term = TRUE) -> None:
         if need is not UNKNOWN:
-            self.trace.uses.append(Use(need, place, both(self.guard, guard), self.caught))
+            guard = self.guard if guard is TRUE else both(self.guard, guard)
+            self.trace.uses.append(Use(need, place, guard, self.caught))
 
     def runs(self, trace: Trace) -> None:
         self.trace.runs.append((trace, self.guard, self.caught))

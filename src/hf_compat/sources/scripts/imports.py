@@ -15,17 +15,17 @@ class Finder:
         self._roots = [each for root in roots for each in (root, os.path.join(root, "src"))]
         self._libraries = libraries
         self._listing = cache(_listing if only is None else partial(_listing_of, only))
-        self.search_path = cache(self._search_path)
+        self.find = cache(self._find)
 
-    def find(self, importer: str, dotted: str, level: int) -> list[str]:
+    def _find(self, folder: str, dotted: str, level: int) -> list[str]:
         """The path of each package on the way, and of the module. Empty if it is not theirs."""
-        folder, parts = os.path.dirname(importer), list(filter(None, dotted.split(".")))
+        parts = list(filter(None, dotted.split(".")))
         if level:
             for _ in range(level - 1):
                 folder = os.path.dirname(folder)
             return self._descend(folder, parts) if parts else [self._package(folder)]
         is_library = parts[0] in self._libraries
-        for start in self.search_path(folder, is_library):
+        for start in self._search_path(folder, is_library):
             found = self._descend(start, parts)
             # A folder of data that is named like a library does not hide it.
             if found and found[0 if is_library else -1].endswith(".py"):

@@ -4,6 +4,7 @@ import ast
 import os
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cache
 
 from hf_compat.catalog.scripts import Conventions
 from hf_compat.errors import UsageError
@@ -55,8 +56,8 @@ class Program:
             self._enter(own, TRUE)
 
     def find(self, importer: Module, dotted: str, level: int) -> Module | None:
-        paths = self._finder.find(importer.path, dotted, level)
-        modules = [self._module(each, _shown(each, importer)) for each in paths]
+        paths = self._finder.find(importer.path.rpartition(os.sep)[0], dotted, level)
+        modules = [self._beside(each, importer) for each in paths]
         for package in modules[:-1]:
             self.start(package)
             modules[-1].trace.runs.append((package.trace, TRUE, frozenset()))
@@ -64,7 +65,10 @@ class Program:
 
     def submodule(self, package: Module, name: str) -> Module | None:
         path = self._finder.child(package.path, name)
-        return self._module(path, _shown(path, package)) if path else None
+        return self._beside(path, package) if path else None
+
+    def _beside(self, path: str, importer: Module) -> Module:
+        return self._modules.get(path) or self._module(path, _shown(path, importer))
 
     def _module(self, path: str, name: str) -> Module:
         if path not in self._modules:
@@ -124,9 +128,8 @@ class Program:
         for each in shared.classes:
             stored[library_bases(each, "instance")].update(each.stored)
             reading.own_fields.update(each.members if each.is_dataclass else ())
-        reading.uses = [
-            use for use in _flattened(self._starts) if not _is_own(use.need, own, members, stored)
-        ]
+        is_own = cache(lambda need: _is_own(need, own, members, stored))
+        reading.uses = [use for use in _flattened(self._starts) if not is_own(use.need)]
         reading.fed, reading.switched_on = shared.fed, shared.switched_on
         return reading
 

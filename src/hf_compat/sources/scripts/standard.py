@@ -4,7 +4,7 @@ from hf_compat.catalog.scripts import Conventions
 from hf_compat.sources.scripts import tables
 from hf_compat.sources.scripts.attributes import Attributes
 from hf_compat.sources.scripts.conditions import is_instance, truth, version_test
-from hf_compat.sources.scripts.terms import LIBRARY, TRUE, UNKNOWN, Term, dotted_name, term
+from hf_compat.sources.scripts.terms import LIBRARY, TRUE, UNKNOWN, Term, term
 from hf_compat.sources.scripts.uses import Place
 from hf_compat.sources.scripts.values import (
     Arguments,
@@ -106,12 +106,13 @@ def _applied(name: str, value: Value) -> Term:
 
 def library_test(conventions: Conventions, callee: Term, given: Arguments) -> Term | None:
     """For a library's own `is_peft_available()` or `is_torch_version(">=", "2.1")`."""
-    name = dotted_name(callee).rpartition(".")[2]
+    if not (name := callee.args[1]).startswith("is_"):
+        return None
     texts = [text_of(each) or "" for each in given.positional]
     if known := conventions.version_tests.get(name):
         operator, version = (*filter(None, [known.operator]), *texts, "", "")[:2]
         return version_test(known.module, operator, version) if version else UNKNOWN
-    if name.startswith("is_") and name.endswith("_available"):
+    if name.endswith("_available"):
         module = name.removeprefix("is_").removesuffix("_available")
         return UNKNOWN if texts or given.keywords else term("installed", module)
     return None

@@ -213,9 +213,9 @@ def _catches(errors: ast.expr | None) -> frozenset[str]:
 
 
 def _gives_up(last: ast.stmt) -> bool:
-    match last:
-        case ast.Expr(ast.Call(ast.Name("exit" | "quit") | ast.Attribute(ast.Name("sys"), "exit"))):
-            return True
+    if type(last) is ast.Expr and type(last.value) is ast.Call:
+        function = last.value.func
+        return (getattr(function, "attr", None) or getattr(function, "id", "")) in ("exit", "quit")
     return type(last) is ast.Raise
 
 

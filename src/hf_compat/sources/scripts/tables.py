@@ -1,5 +1,7 @@
 """Literal dicts, followed through changes so that `**options` is known."""
 
+from msgspec.structs import replace
+
 from hf_compat.sources.scripts.terms import NONE, TRUE, UNKNOWN, Term, both, either, negated
 from hf_compat.sources.scripts.values import (
     Arguments,
@@ -25,7 +27,7 @@ def merge(entries: dict[str, Entry], other: Value, guard: Term = TRUE) -> bool:
     for test, each in options(other, guard):
         whole &= type(each) is Table and each.is_whole
         for key, entry in list(each.entries.items()) if type(each) is Table else ():
-            put(entries, key, entry._replace(guard=both(test, entry.guard)))
+            put(entries, key, replace(entry, guard=both(test, entry.guard)))
     return whole
 
 
@@ -42,7 +44,7 @@ def remove(table: Table, key: str | None, guard: Term) -> Value:
         table.is_whole = False
     elif entry := table.entries.pop(key, None):
         if guard is not TRUE:
-            table.entries[key] = entry._replace(guard=both(entry.guard, negated(guard)))
+            table.entries[key] = replace(entry, guard=both(entry.guard, negated(guard)))
         return entry.value if entry.guard is TRUE else UNKNOWN
     return UNKNOWN
 
@@ -62,5 +64,5 @@ def call_method(table: Table, name: str, arguments: Arguments, at: Entry) -> Val
     elif name == "setdefault" and key is None:
         table.is_whole = False
     elif name == "setdefault" and key is not None:
-        put(table.entries, key, at._replace(value=UNKNOWN))
+        put(table.entries, key, replace(at, value=UNKNOWN))
     return UNKNOWN

@@ -13,6 +13,7 @@ Guards and the values in them:
     generating
 """
 
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -32,6 +33,7 @@ GENERATING = Term("generating")
 TRUE, FALSE, NONE = (Term("const", (each,)) for each in (True, False, None))
 
 
+@lru_cache(2**16, typed=True)  # code repeats itself, and one object is quicker to compare
 def term(op: str, *args: Any) -> Term:
     size = 1
     for each in args:

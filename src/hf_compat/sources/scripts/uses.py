@@ -7,7 +7,7 @@ from msgspec import Struct
 from hf_compat.sources.scripts.terms import Term
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True, order=True, gc=False):
     file: str
     cell: int  # in a notebook, counting every cell from 1; else 0
     line: int
@@ -26,7 +26,7 @@ class Parameters(NamedTuple):
     replaced: frozenset[str]  # the class's methods that never call the base's
 
 
-class Use(NamedTuple):
+class Use(Struct, frozen=True, gc=False):
     need: Term
     place: Place
     guard: Term  # whether the line executes

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
+from msgspec import Struct
+
 from hf_compat.sources.scripts.terms import (
     FALSE,
     LIBRARY,
@@ -89,7 +91,7 @@ class Method(NamedTuple):
     receiver: "Value"
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True):
     value: "Value"
     place: Place
     guard: Term = TRUE

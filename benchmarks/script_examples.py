@@ -1,0 +1,67 @@
+"""The libraries' own scripts and tests, which should fit a lock of their own release day."""
+
+import io
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+import requests
+
+from benchmarks.script_runs import endings
+from hf_compat.catalog.loading import load_catalog
+from hf_compat.evidence.releases import read_releases
+from hf_compat.evidence.timeline import Timeline
+from hf_compat.locations import SHIPPED_RESULTS
+from hf_compat.package_index import project_files
+from hf_compat.planner.composing import compose, of_the_day
+from hf_compat.questions.scripts.api import read_scripts
+from hf_compat.runner.locking import lock
+
+SDISTS = (
+    *(("trl", each) for each in ("0.8.6", "0.11.4", "0.15.2", "0.19.1", "0.29.1", "1.20.0")),
+    *(("peft", each) for each in ("0.10.0", "0.13.2", "0.17.1", "0.19.0")),
+)
+_FOLDERS = {"examples", "scripts", "tests"}  # peft's sdists have tests and no examples
+
+
+def unpack_examples(package: str, version: str, folder: Path) -> None:
+    """Away from the package's source, so that their imports lead to the installed one."""
+    name = f"{package}-{version}.tar.gz"
+    url = next(each.url for each in project_files(package, 120) if each.filename == name)
+    reply = requests.get(url, timeout=120)
+    reply.raise_for_status()
+    with tarfile.open(fileobj=io.BytesIO(reply.content)) as archive:
+        for member in archive:
+            path = PurePosixPath(member.name)
+            content = archive.extractfile(member) if member.isfile() else None
+            if content and path.suffix == ".py" and path.parent.name in _FOLDERS:
+                (folder / path.parent.name).mkdir(exist_ok=True)
+                (folder / path.parent.name / path.name).write_bytes(content.read())
+
+
+def measure() -> Iterator[str]:
+    catalog, releases = load_catalog(), read_releases([SHIPPED_RESULTS])
+    timeline = Timeline(releases, catalog.plans)
+    for package, version in SDISTS:
+        wished = of_the_day(
+            timeline, catalog.plans.requires, timeline.latest_day([(package, version)])
+        )
+        spec = compose(timeline, {package: version}, wished)
+        assert spec
+        stack = lock(f"{package}-{version}", spec, catalog, releases)
+        with tempfile.TemporaryDirectory() as folder:
+            unpack_examples(package, version, Path(folder))
+            code = read_scripts([folder])
+            found = code.findings({**stack.versions, "python": stack.python})
+            certain = [each for each in found if each.certain]
+            yield (
+                f"{package} {version}: {len(code.files)} files, {len(certain)} findings,"
+                f" {len(found) - len(certain)} warnings"
+            )
+            ran = endings(stack, sorted({Path(each.file) for each in certain}))
+            for each in found:
+                error = ran[Path(each.file)].error if each.certain else ""
+                kind = "confirmed" if error.startswith(each.rule.error) else "NOT confirmed"
+                place = f"{Path(each.file).relative_to(folder)}:{each.line}"
+                yield f"  {kind if each.certain else 'warning'}: {place}: {each.rule.error}"
