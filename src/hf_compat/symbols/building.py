@@ -1,7 +1,7 @@
 """Adds releases to a package's index."""
 
+import zlib
 from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -26,18 +26,12 @@ def add_releases(path: Path, shelf: Shelf, versions: list[str], settings: Settin
     if old:
         _carry_over(old, releases, table)
 
-    table_name = settings.model_types.rpartition(".")[2]
     outlines: dict[str, Outline] = {}
     files: dict[tuple[str, str], int] = defaultdict(int)  # the releases that share a module's file
     first_seen: dict[tuple[str, str], list[tuple[str, Record]]] = {}
     for version in versions:
         listing, bit = shelf.listing(version), 1 << releases.index(version)
-        outlines = _outlines(
-            shelf,
-            set(listing.files.values()),
-            outlines,
-            lambda text: outline(text, settings.subclassed, (table_name,)),
-        )
+        outlines = _outlines(shelf, set(listing.files.values()), outlines, settings)
         paths = module_paths(listing.files, listing.others)
         modules = Modules(paths, {each: outlines[key] for each, key in listing.files.items()})
         for module, file in paths.items():
@@ -68,16 +62,18 @@ def _carry_over(old: storage.PackageFile, releases: list[str], table: storage.Ta
 
 
 def _outlines(
-    shelf: Shelf, keys: set[str], known: dict[str, Outline], read: Callable[[bytes], Outline]
+    shelf: Shelf, keys: set[str], known: dict[str, Outline], settings: Settings
 ) -> dict[str, Outline]:
+    options = settings.subclassed, (settings.model_types.rpartition(".")[2],)
+    edition = f"{REVISION}.{zlib.crc32(repr(options).encode()):x}"
     found, fresh = {}, {}
     for key in keys:
         if key in known:
             found[key] = known[key]
-        elif stored := shelf.outline(f"{REVISION}/{key}"):
+        elif stored := shelf.outline(f"{edition}/{key}"):
             found[key] = _OUTLINE.decode(stored)
         else:
-            found[key] = read(shelf.text(key))
-            fresh[f"{REVISION}/{key}"] = msgspec.msgpack.encode(found[key])
+            found[key] = outline(shelf.text(key), *options)
+            fresh[f"{edition}/{key}"] = msgspec.msgpack.encode(found[key])
     shelf.add_outlines(fresh)
     return found

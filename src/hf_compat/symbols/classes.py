@@ -2,6 +2,7 @@
 
 import ast
 import re
+from fnmatch import fnmatchcase
 
 from hf_compat.symbols import notices
 from hf_compat.symbols.functions import Facts, read_function, text_of
@@ -103,7 +104,7 @@ class ClassReader:
         members = self._members
         for node in body:
             if isinstance(node, Function):
-                with_calls = self._node.name.endswith(self._subclassed)
+                with_calls = any(fnmatchcase(self._node.name, each) for each in self._subclassed)
                 facts = read_function(self._texts[node.lineno], with_calls)
                 self._facts.append(facts)
                 record, earlier = function_record(node, facts), members.get(node.name)

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -41,27 +41,29 @@ def parameters_of(arguments: ast.arguments) -> str:
     return ",".join(names)
 
 
-@lru_cache(100_000)
-def _header(text: str) -> tuple[str, str] | None:
-    node = parse_function(text)
-    if node is None:
-        return None
-    returns = node.returns.value if isinstance(node.returns, ast.Constant) else None
-    name = returns if isinstance(returns, str) else dotted(node.returns or node)
-    is_class = re.fullmatch(r"(\w+\.)*[A-Z]\w+", name) and name != "Any"
-    return parameters_of(node.args), name if is_class else ""
+_parse_stub = lru_cache(20_000)(parse_function)
+
+
+def parse_header(text: str) -> tuple[Function | None, str]:
+    """A function's parameters, parsed, and its body as text."""
+    for end in _HEADER_END.finditer(text):
+        if header := _parse_stub(f"{text[: end.start()]}:0"):
+            return header, text[end.end() :]
+    return _parse_stub(text), ""
+
+
+def _returned_class(node: Function) -> str:
+    quoted = node.returns.value if isinstance(node.returns, ast.Constant) else None
+    name = quoted if isinstance(quoted, str) else dotted(node.returns or node)
+    return name if re.fullmatch(r"(\w+\.)*[A-Z]\w+", name) and name != "Any" else ""
 
 
 @lru_cache(60_000)
 def read_function(text: str, with_calls: bool = False) -> Facts:
-    header, body = None, ""
-    for end in _HEADER_END.finditer(text):
-        if header := _header(f"{text[: end.start()]}:0"):
-            body = text[end.end() :]
-            break
-    if not (header := header or _header(text)):
+    header, body = parse_header(text)
+    if not header:
         return Facts("?", ())
-    parameters, returns = header
+    parameters, returns = parameters_of(header.args), _returned_class(header)
     flags = [f"returns={returns}"] if returns else []
     if body.lstrip().startswith(('"""', 'r"""')):
         body = body.split('"""', 2)[-1]
@@ -70,8 +72,8 @@ def read_function(text: str, with_calls: bool = False) -> Facts:
     rest = parameters.partition("**")[2]
     if rest and body.count(rest) == 1 and _forwards(body, rest):
         flags.append("forwards")
-    if rest and f"{rest}.pop(" in body and "def from_" in text[:40]:
-        flags.append(f"mentions={','.join(sorted(set(_QUOTED.findall(body))))}")
+    if rest and f"{rest}.pop(" in body and re.match(r" *def (from_|_get_config)", text):
+        flags.append(f"mentions={','.join(_taken(body, rest))}")
     attributes = _SELF_SET.findall(body)
     if "register_" in body or "setattr" in body or "add_module" in body or "__dict__" in body:
         attributes += _REGISTERED.findall(body) + ["*"] * bool(_ANY_SET.search(body))
@@ -86,6 +88,13 @@ def read_function(text: str, with_calls: bool = False) -> Facts:
         tuple(declared.replace(",", " ").split()),
         tuple(_notices(body)) if warned else (),
     )
+
+
+def _taken(body: str, rest: str) -> list[str]:
+    """The keywords that it takes out of **kwargs, by name or through a literal list."""
+    quoted = r"[\"']\w+[\"']"
+    ways = rf"{rest}\.(?:pop|get)\(\s*{quoted}|{quoted} in {rest}\b|(?<![\w\])])[\[(](?:\s*{quoted},?)+\s*[\])]"
+    return sorted(set(_QUOTED.findall(" ".join(re.findall(ways, body)))))
 
 
 def _forwards(body: str, rest: str) -> bool:
@@ -103,7 +112,7 @@ def _notices(body: str) -> Iterator[tuple[str, bool]]:
             yield text_of(tree), bool(outermost and call[1] == outermost[1])
 
 
-def _self_calls(nodes: list[ast.stmt] | list[ast.AST], sure: bool) -> Iterator[str]:
+def _self_calls(nodes: Iterable[ast.AST], sure: bool) -> Iterator[str]:
     """As `calls=method/2/key,word/sure`. A count of `*` means that arguments are unpacked."""
     for node in nodes:
         if isinstance(node, ast.Call) and re.fullmatch(r"self\.\w+", name := dotted(node.func)):

@@ -36,7 +36,7 @@ class Outline(Struct, array_like=True):
 
 
 def outline(source: bytes, subclassed: tuple[str, ...], tables: tuple[str, ...]) -> Outline:
-    """`subclassed` ends the names of classes whose calls on self are kept; `tables` keep keys."""
+    """`subclassed` matches the classes whose calls on self are kept; `tables` keep keys."""
     parsed = skeleton(source)
     if parsed is None:
         return Outline(open=True)

@@ -10,7 +10,7 @@ from hf_compat.symbols.signatures import Signature, dataclass_signature, parse_s
 from hf_compat.symbols.storage import PackageFile
 
 _DEEPEST = 40
-_EMPTY_BASES = {"object", "ABC", "Generic", "Protocol"}
+EMPTY_BASES = {"object", "ABC", "Generic", "Protocol"}
 # Decorators that leave a callable's parameters, or a class's members, as they are.
 _HARMLESS = re.compile(
     r".*(docstring|_doc|_args_doc).*|abstractmethod|override|final|no_grad|inference_mode|lru_cache"
@@ -61,7 +61,7 @@ class Symbol(NamedTuple):
 
     @property
     def mentions(self) -> list[str]:
-        """For a `from_*` method that pops from **kwargs, the names that its body quotes."""
+        """For a `from_*` method that pops from **kwargs, the keywords that it takes."""
         return [name for each in self.record.values("mentions") for name in each.split(",")]
 
     @property
@@ -159,6 +159,13 @@ class View:
         is_sure = not own and not owner.record.has("open") and not name.startswith("__")
         return Lookup("missing" if is_sure else "unknown", owner, name)
 
+    def members(self, cls: Symbol) -> list[Symbol]:
+        """A class's own members, without those that it inherits."""
+        opened = self._open(cls.package, self.versions[cls.package])
+        names = opened[0].rows(cls.module) if opened else {}
+        own = (name for name in names if name.rpartition(".")[0] == cls.qualname)
+        return [found for name in own if (found := self.defined(cls.module, name))]
+
     def _follow(self, alias: Symbol, depth: int) -> Lookup:
         module, _, path = alias.record.detail.partition(":")
         return self._walk(
@@ -211,7 +218,7 @@ class View:
                     order += [each for each in above if each not in order]
                     complete &= whole
                 else:
-                    complete &= name.rpartition(".")[2] in _EMPTY_BASES
+                    complete &= name.rpartition(".")[2] in EMPTY_BASES
             self._orders[cls] = order, complete
         return self._orders[cls]
 
@@ -231,7 +238,7 @@ class View:
             each
             for each in order
             if each.record.has("open")
-            or not _is_plain(each.record)
+            or not is_plain(each.record)
             or self.defined(each.module, f"{each.qualname}.__getattr__")
         ]
         if hooks:
@@ -243,19 +250,14 @@ class View:
 
         None where it cannot be known, as behind a decorator that may change it.
         """
-        record = symbol.record
         if symbol.kind == "class":
             return self._constructor(*self.mro(symbol))
-        if symbol.kind != "function" or record.detail == "?" or not _is_plain(record):
-            return None
-        bound = "." in symbol.qualname and not record.has("static")
-        return parse_signature(symbol.qualname, record.detail, bound)._replace(
-            forwards=record.has("forwards"), also_accepts=tuple(record.values("accepts"))
-        )
+        is_function = symbol.kind == "function"
+        return function_signature(symbol.qualname, symbol.record) if is_function else None
 
     def _constructor(self, order: list[Symbol], complete: bool) -> Signature | None:
         for at, cls in enumerate(order):
-            if not _is_plain(cls.record):
+            if not is_plain(cls.record):
                 return None
             if written := self.defined(cls.module, f"{cls.qualname}.__init__"):
                 return self.signature(written)
@@ -272,6 +274,15 @@ class View:
         return [self.in_scope(cls, cls.record.detail.partition(",")[0]).found] == following
 
 
-def _is_plain(record: Record) -> bool:
+def is_plain(record: Record) -> bool:
     metaclasses = set(record.values("meta")) - {"ABCMeta"}
     return not metaclasses and all(map(_HARMLESS.fullmatch, record.values("by")))
+
+
+def function_signature(qualname: str, record: Record) -> Signature | None:
+    if record.kind != "function" or record.detail == "?" or not is_plain(record):
+        return None
+    bound = "." in qualname and not record.has("static")
+    return parse_signature(qualname, record.detail, bound)._replace(
+        forwards=record.has("forwards"), also_accepts=tuple(record.values("accepts"))
+    )
