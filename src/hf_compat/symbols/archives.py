@@ -44,8 +44,7 @@ def _reaching(what: str) -> Iterator[None]:
         raise ToolError(f"{what} is not a sound archive: {error}") from error
 
 
-def list_archives(package: str, timeout: float = TIMEOUT) -> list[Archive]:
-    """A file for each final release since 2023, and for the one that was current then."""
+def _by_version(package: str, timeout: float) -> dict[Version, list[IndexFile]]:
     with _reaching(f"{package}'s releases"):
         listed = project_files(package, timeout)
     by_version = defaultdict(list)
@@ -56,6 +55,18 @@ def list_archives(package: str, timeout: float = TIMEOUT) -> list[Archive]:
             continue
         if not version.is_prerelease and file.filename.endswith((".whl", ".tar.gz")):
             by_version[version].append(file)
+    return by_version
+
+
+def find_archive(package: str, version: str, timeout: float) -> Archive:
+    if not (files := _by_version(package, timeout).get(Version(version))):
+        raise ToolError(f"the package index has no {package} {version}")
+    return Archive(version, max(files, key=_preference).url, _day(files))
+
+
+def list_archives(package: str) -> list[Archive]:
+    """A file for each final release since 2023, and for the one that was current then."""
+    by_version = _by_version(package, TIMEOUT)
     old = [
         version
         for version, files in by_version.items()

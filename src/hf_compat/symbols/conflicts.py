@@ -9,6 +9,7 @@ from hf_compat.errors import DataError
 from hf_compat.files import write_atomically
 
 ANY = "any"  # as a span: every release, read or not
+PYTHONS = [f"3.{minor}" for minor in range(8, 16)]
 TASKS = "tasks"  # the group of the probes' entry points; each neighbour is a group of its own
 
 

@@ -62,11 +62,11 @@ class Index:
 
     def has(self, package: str, version: str) -> bool:
         """Whether that release is in the shipped index or was read on demand."""
-        return self._open(package, version) is not None
+        return self.open(package, version) is not None
 
     def at(self, versions: Mapping[str, str]) -> View:
         """The names of a stack, given as package -> version."""
-        return View(versions, self.roots, self._open)
+        return View(versions, self.roots, self.open)
 
     def beside(self, package: str, version: str) -> dict[str, str]:
         """That release with the others of its day, for base classes that other packages hold."""
@@ -163,7 +163,8 @@ class Index:
             self._files[package] = PackageFile(self.folder / f"{package}.zip")
         return self._files[package]
 
-    def _open(self, package: str, version: str) -> tuple[PackageFile, int] | None:
+    def open(self, package: str, version: str) -> tuple[PackageFile, int] | None:
+        """The file that holds a release, and its bit in that file's masks."""
         key = (package, version)
         if key not in self._opened:
             at, release = self.manifest.position(package, version), version.partition("+")[0]

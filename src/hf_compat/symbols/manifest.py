@@ -23,6 +23,7 @@ class Indexed(msgspec.Struct):
 class Manifest(msgspec.Struct, dict=True):
     packages: dict[str, Indexed] = {}
     model_types: dict[str, str] = {}
+    linked: dict[str, str] = {}  # for each group of conflicts, a digest of what it was made from
 
     def __post_init__(self) -> None:
         self._days: dict[str, tuple[list[str], list[str]]] = {}

@@ -47,7 +47,9 @@ def load_entries(folder: Path = locations.MATRIX) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     for name, entry in _load(path, dict[str, Entry]).items():
         if unknown := [each for each in entry.includes if each not in entries]:
-            raise DataError(f"{path}: {name} includes {unknown[0]!r}, which is not declared above it")
+            raise DataError(
+                f"{path}: {name} includes {unknown[0]!r}, which is not declared above it"
+            )
         try:
             ast.parse(entry.code)
         except SyntaxError as error:

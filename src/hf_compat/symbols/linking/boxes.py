@@ -16,7 +16,9 @@ def condition_of(box: Box, releases: Releases) -> Value:
     return found
 
 
-def cover(wanted: Value, allowed: Value, culprits: Sequence[str], releases: Releases) -> Iterator[Box]:
+def cover(
+    wanted: Value, allowed: Value, culprits: Sequence[str], releases: Releases
+) -> Iterator[Box]:
     """Boxes inside `allowed` that together hold `wanted`, the largest part first."""
     outside = negate(allowed)
     for _ in range(MOST_BOXES):
@@ -33,7 +35,9 @@ def cover(wanted: Value, allowed: Value, culprits: Sequence[str], releases: Rele
         wanted = both(wanted, negate(condition_of(box, releases)))
 
 
-def _largest_path(node: Value, releases: Releases, done: dict[Value, tuple[float, Box]]) -> tuple[float, Box]:
+def _largest_path(
+    node: Value, releases: Releases, done: dict[Value, tuple[float, Box]]
+) -> tuple[float, Box]:
     if type(node) is not Choice:
         return float(node), {}
     if node not in done:
@@ -54,6 +58,8 @@ def _meets(node: Value, box: Box, package: str, done: dict[Value, int]) -> int:
         found = 0
         for mask, child in node.branches:
             if mask & box.get(node.package, -1):
-                found |= _meets(child, box, package, done) & (mask if node.package == package else -1)
+                found |= _meets(child, box, package, done) & (
+                    mask if node.package == package else -1
+                )
         done[node] = found
     return done[node]

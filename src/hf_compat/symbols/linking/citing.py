@@ -11,12 +11,16 @@ def cite(graph: Graph, fault: Fault, box: Box) -> list[str]:
     sites = [each for each in fault.sites if each.mask & box.get(fault.user, -1)]
     if sites:
         site = max(sites, key=lambda each: each.mask & box.get(fault.user, -1))
-        version = releases.versions(fault.user)[(site.mask & box.get(fault.user, -1)).bit_length() - 1]
+        version = releases.versions(fault.user)[
+            (site.mask & box.get(fault.user, -1)).bit_length() - 1
+        ]
         action = "calls" if fault.error.startswith("TypeError") else "needs"
         what = f"{action} {fault.about or fault.provider}"
         found.append(f"{fault.user} {version}, {site.path}:{site.line}, {what}")
     if fault.about and fault.provider in releases.sources:
-        found += _provider(graph, fault, box.get(fault.provider, -1) & releases.every(fault.provider))
+        found += _provider(
+            graph, fault, box.get(fault.provider, -1) & releases.every(fault.provider)
+        )
     return found
 
 
@@ -30,18 +34,26 @@ def _provider(graph: Graph, fault: Fault, failing: int) -> list[str]:
         else:
             place = ""
         place = place or _place(graph, named, fault.provider, newest)
-        return [f"{fault.provider} {versions[newest]}, {place}, does not accept that call"] if place else []
+        return (
+            [f"{fault.provider} {versions[newest]}, {place}, does not accept that call"]
+            if place
+            else []
+        )
     for at in range(len(versions)):
         for beside, word in ((at + 1, "last"), (at - 1, "first")):
             if beside >= 0 and failing >> beside & 1 and not failing >> at & 1:
                 if place := _place(graph, named, fault.provider, at):
-                    return [f"{fault.provider} {versions[at]}, {place}, is the {word} to have it; {versions[beside]} lacks it"]
+                    return [
+                        f"{fault.provider} {versions[at]}, {place}, is the {word} to have it; {versions[beside]} lacks it"
+                    ]
     return [f"{fault.provider} {versions[newest]} lacks it"]
 
 
 def _place(graph: Graph, value: Value, package: str, at: int) -> str:
     while type(value) is Choice:  # any other package is taken at its newest release
-        bit = 1 << (at if value.package == package else len(graph.releases.versions(value.package)) - 1)
+        bit = 1 << (
+            at if value.package == package else len(graph.releases.versions(value.package)) - 1
+        )
         value = next(each for mask, each in value.branches if mask & bit)
     if type(value) is not Thing or graph.releases.package_of(value.module) != package:
         return ""

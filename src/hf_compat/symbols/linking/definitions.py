@@ -63,7 +63,9 @@ class Definitions:
         self.releases = releases
         self.memory: dict[object, Value] = {}
 
-    def records(self, module: str, name: str, make: Callable[[Record], Value], otherwise: Value) -> Value:
+    def records(
+        self, module: str, name: str, make: Callable[[Record], Value], otherwise: Value
+    ) -> Value:
         source = self.releases.source_of(module)
         if source is None:
             return UNKNOWN
@@ -82,8 +84,12 @@ class Definitions:
             return found
 
         def lacking() -> Value:
-            faked = self.records(parent, last, lambda each: each.kind in ("class", "function"), True)
-            return pick(both(faked, self._plain_folder(parent, True)), lambda: MISSING, lambda: UNKNOWN)
+            faked = self.records(
+                parent, last, lambda each: each.kind in ("class", "function"), True
+            )
+            return pick(
+                both(faked, self._plain_folder(parent, True)), lambda: MISSING, lambda: UNKNOWN
+            )
 
         return pick(exists(found), lambda: found, lacking)
 
@@ -109,7 +115,11 @@ class Definitions:
             return self._of_module(owner.module, name)
         found = self._inherited(owner.module, owner.name, name, owner.kind == "super")
         closed = self._closed(owner.module, owner.name) if name[:2] != "__" else False
-        return pick(apply(_is_missing, found), lambda: pick(closed, lambda: MISSING, lambda: UNKNOWN), lambda: found)
+        return pick(
+            apply(_is_missing, found),
+            lambda: pick(closed, lambda: MISSING, lambda: UNKNOWN),
+            lambda: found,
+        )
 
     def path(self, start: Value, names: str) -> Value:
         for name in filter(None, names.split(".")):
@@ -148,12 +158,17 @@ class Definitions:
         names = [each for each in spelled.split(",") if each.rpartition(".")[2] not in EMPTY_BASES]
         return tuple(self.path(Thing("module", module), each) for each in names if each)
 
-    def _over_bases(self, module: str, record: Record, ask: Callable[[Thing], Value]) -> list[Value]:
+    def _over_bases(
+        self, module: str, record: Record, ask: Callable[[Thing], Value]
+    ) -> list[Value]:
         bases = self._bases(module, record.detail) if record.kind == "class" else UNKNOWN
         if bases is UNKNOWN:
             return [UNKNOWN]
         return [
-            bind(each, lambda base: ask(base) if type(base) is Thing and base.kind == "class" else UNKNOWN)
+            bind(
+                each,
+                lambda base: ask(base) if type(base) is Thing and base.kind == "class" else UNKNOWN,
+            )
             for each in bases
         ]
 
@@ -163,7 +178,9 @@ class Definitions:
             if name == "__init__" and record.has("dataclass") and not skip_own:
                 return Thing("value", module, f"{cls}.{name}")
             found = MISSING
-            for each in self._over_bases(module, record, lambda b: self._inherited(*b[1:], name, False)):
+            for each in self._over_bases(
+                module, record, lambda b: self._inherited(*b[1:], name, False)
+            ):
                 found = apply(_unless_missing, found, each)
             return found
 
@@ -193,14 +210,20 @@ class Definitions:
         if callee.kind == "class":
             plain = self.records(callee.module, callee.name, is_plain, False)
             init = self._inherited(callee.module, callee.name, "__init__", False)
-            refused = bind(init, lambda each: type(each) is Thing and self.refusal(each, shape, True))
+            refused = bind(
+                init, lambda each: type(each) is Thing and self.refusal(each, shape, True)
+            )
             return pick(plain, lambda: refused, lambda: "")
         if callee.kind == "value" and callee.name.endswith(".__init__"):
             fields = self._fields(callee.module, callee.name.removesuffix(".__init__"))
             return bind(
                 fields,
-                lambda each: each is not UNKNOWN
-                and dataclass_signature(callee.name, each).refusal(*shape[:2], all_known=shape.all_known),
+                lambda each: (
+                    each is not UNKNOWN
+                    and dataclass_signature(callee.name, each).refusal(
+                        *shape[:2], all_known=shape.all_known
+                    )
+                ),
             )
 
         def make(record: Record) -> str:
@@ -209,7 +232,11 @@ class Definitions:
                 return ""
             explicit = signature.bound and not on_instance and not record.has("classmethod")
             count = shape.positional - explicit
-            return signature.refusal(count, shape.keywords, all_known=shape.all_known) if count >= 0 else ""
+            return (
+                signature.refusal(count, shape.keywords, all_known=shape.all_known)
+                if count >= 0
+                else ""
+            )
 
         return self.records(callee.module, callee.name, make, "")
 

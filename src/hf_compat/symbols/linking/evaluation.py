@@ -7,10 +7,24 @@ from packaging.utils import canonicalize_name
 
 from hf_compat.symbols.linking import operations
 from hf_compat.symbols.linking.choices import (
-    UNKNOWN, Marker, Value, apply, bind, both, either, negate, pick, surely,
+    UNKNOWN,
+    Marker,
+    Value,
+    apply,
+    bind,
+    both,
+    either,
+    negate,
+    pick,
+    surely,
 )
 from hf_compat.symbols.linking.definitions import (
-    MISSING, Definitions, Thing, exists, is_standard, remembered,
+    MISSING,
+    Definitions,
+    Thing,
+    exists,
+    is_standard,
+    remembered,
 )
 from hf_compat.symbols.linking.expressions import Expr
 from hf_compat.symbols.linking.operations import SOMETHING, Table
@@ -70,7 +84,11 @@ class Evaluator(Definitions):
         works = self.is_installed(module)
         if not self.releases.source_of(module):
             is_plain = is_standard(module) or not (names or "." in module)
-            return works if is_plain and not (names and module.startswith("typing")) else both(works, UNKNOWN)
+            return (
+                works
+                if is_plain and not (names and module.startswith("typing"))
+                else both(works, UNKNOWN)
+            )
         owner = self.module(module)
         works = both(works, exists(owner))
         for name in names:
@@ -94,7 +112,9 @@ class Evaluator(Definitions):
             if name == "__version__" and owner.module.partition(".")[2] in ("", "version"):
                 return self.version_of(self.releases.package_of(owner.module))
             if dotted == "sys.version_info":
-                return bind(self.version_of(PYTHON), lambda each: (*parse_version(each).release, 99))
+                return bind(
+                    self.version_of(PYTHON), lambda each: (*parse_version(each).release, 99)
+                )
             if name == "TYPE_CHECKING":
                 return False
         return bind(self.member(owner, name), self._stored)
@@ -106,12 +126,16 @@ class Evaluator(Definitions):
             return leaf
         if self.is_shallow(leaf.module):
             return UNKNOWN
-        values = [(file.mask, self.frame(file).final(leaf.name)) for file in self.files(leaf.module)]
+        values = [
+            (file.mask, self.frame(file).final(leaf.name)) for file in self.files(leaf.module)
+        ]
         found = self.releases.by_release(self.releases.package_of(leaf.module), values, UNKNOWN)
         return apply(_defined, found)
 
     @remembered
-    def call(self, callee: Value, arguments: tuple[Value, ...], keywords: tuple[Value, ...]) -> Value:
+    def call(
+        self, callee: Value, arguments: tuple[Value, ...], keywords: tuple[Value, ...]
+    ) -> Value:
         if type(callee) is not Thing:
             return UNKNOWN if keywords else apply(operations.call, callee, *arguments)
         if f"{callee.dotted}()" in self.settings.assumed:
@@ -140,7 +164,9 @@ class Evaluator(Definitions):
         if not is_short or not (function := source.function(file, name)):
             return UNKNOWN
         scope, outer = function[0], self.frame(file)
-        given = dict(zip((each for each, _ in scope.parameters), arguments, strict=False)) | keywords
+        given = (
+            dict(zip((each for each, _ in scope.parameters), arguments, strict=False)) | keywords
+        )
         for parameter, default in scope.parameters:
             if parameter not in given and default:
                 given[parameter] = Frame(self, file, scope, outer).value(default)
@@ -349,7 +375,9 @@ class Frame:
         return negate(truth(self.value(operand)))
 
     def _conditional(self, test: Expr, then: Expr, otherwise: Expr) -> Value:
-        return pick(truth(self.value(test)), lambda: self.value(then), lambda: self.value(otherwise))
+        return pick(
+            truth(self.value(test)), lambda: self.value(then), lambda: self.value(otherwise)
+        )
 
     def _compare(self, op: str, left: Expr, right: Expr) -> Value:
         return apply(operations.compare, op, self.value(left), self.value(right))

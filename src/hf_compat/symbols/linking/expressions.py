@@ -104,7 +104,9 @@ class ExpressionCompiler:
             return ("item", *parts)
         if isinstance(node, ast.Slice) and not node.step:
             ends = iter(parts)
-            low, high = (next(ends) if each else ("constant", None) for each in (node.lower, node.upper))
+            low, high = (
+                next(ends) if each else ("constant", None) for each in (node.lower, node.upper)
+            )
             return ("slice", low, high)
         if isinstance(node, ast.FormattedValue):
             return parts[0]

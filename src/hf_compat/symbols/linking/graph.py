@@ -4,7 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hf_compat.symbols.linking.choices import (
-    Value, both, cases, negate, packages, possibly, surely,
+    Value,
+    both,
+    cases,
+    negate,
+    packages,
+    possibly,
+    surely,
 )
 from hf_compat.symbols.linking.definitions import MISSING, Thing, exists, is_standard, remembered
 from hf_compat.symbols.linking.evaluation import Evaluator, Frame
@@ -40,7 +46,9 @@ class Fault(NamedTuple):
     sites: tuple[Site, ...]
 
 
-Steps = Iterator[tuple[Value, Import | Run | Fault]]  # each after the condition under which it is taken
+Steps = Iterator[
+    tuple[Value, Import | Run | Fault]
+]  # each after the condition under which it is taken
 
 
 def _missing(value: Value) -> Value:
@@ -67,7 +75,9 @@ class Graph(Evaluator):
                     if type(owner) is Thing and owner.kind == "module":
                         yield condition, Import(owner.module, name)
                     elif type(owner) is Thing and owner.kind == "class":
-                        yield from self._run_method(condition, owner._replace(kind="instance"), name)
+                        yield from self._run_method(
+                            condition, owner._replace(kind="instance"), name
+                        )
                 value = self.path(value, name)
             for condition, found in cases(value):
                 if type(found) is Thing and found.kind == "function" and "." not in found.name:
@@ -134,7 +144,9 @@ class Graph(Evaluator):
     @remembered
     def _lazy_files(self, module: str) -> Value:
         scopes = [(file.mask, self.frame(file).scope) for file in self.files(module)]
-        return [(mask, scope.names) for mask, scope in scopes if scope.is_lazy and not scope.is_open]
+        return [
+            (mask, scope.names) for mask, scope in scopes if scope.is_lazy and not scope.is_open
+        ]
 
     def _steps_of(self, conditions: list[tuple[Use, Value]], uses: Uses, run: Run | None) -> Steps:
         for use, reached in conditions:
@@ -147,7 +159,9 @@ class Graph(Evaluator):
             for condition, step in self._of_use(use, reached, sites, run.receiver if run else None):
                 yield both(reached, condition), step
 
-    def _of_use(self, use: Use, reached: Value, sites: tuple[Site, ...], receiver: Thing | None) -> Steps:
+    def _of_use(
+        self, use: Use, reached: Value, sites: tuple[Site, ...], receiver: Thing | None
+    ) -> Steps:
         user = sites[0].package
         if use.kind == "import":
             yield from self._import(use.owner, use.name, sites)
@@ -179,7 +193,10 @@ class Graph(Evaluator):
             for condition, folder in cases(is_package) if lacks else ():
                 path = module.replace(".", "/") + ("/__init__.py" if folder else ".py")
                 error = f"ImportError: cannot import name '{name}' from '{module}' ({path})"
-                yield both(lacks, condition), Fault(error, user, provider, f"{module}.{name}", sites)
+                yield (
+                    both(lacks, condition),
+                    Fault(error, user, provider, f"{module}.{name}", sites),
+                )
             return
         parts = module.split(".")
         for prefix in (".".join(parts[: at + 1]) for at in range(len(parts))):
@@ -202,7 +219,9 @@ class Graph(Evaluator):
                 undeclared = negate(self.releases.among(user, source.requires.get(provider, 0)))
                 yield both(absent, undeclared), Fault(error, user, provider, "", sites)
 
-    def _of_owner(self, use: Use, owner: Thing, sites: tuple[Site, ...], receiver: Thing | None) -> Steps:
+    def _of_owner(
+        self, use: Use, owner: Thing, sites: tuple[Site, ...], receiver: Thing | None
+    ) -> Steps:
         user, shape = sites[0].package, use.shape
         if use.kind == "call" and shape:
             yield from self._call(owner, shape, sites, None)
@@ -229,12 +248,17 @@ class Graph(Evaluator):
                 if others := sorted(packages(condition) - {user, provider}):
                     subject = "super" if owner.kind == "super" else owner.name
                     error = f"AttributeError: '{subject}' object has no attribute '{use.name}'"
-                    yield condition, Fault(error, user, others[0], f"{owner.dotted}.{use.name}", sites)
+                    yield (
+                        condition,
+                        Fault(error, user, others[0], f"{owner.dotted}.{use.name}", sites),
+                    )
             elif type(callee) is Thing:
                 for further, step in self._call(callee, shape, sites, on):
                     yield both(condition, further), step
 
-    def _call(self, callee: Thing, shape: Shape, sites: tuple[Site, ...], on: Thing | None) -> Steps:
+    def _call(
+        self, callee: Thing, shape: Shape, sites: tuple[Site, ...], on: Thing | None
+    ) -> Steps:
         if callee.kind not in ("class", "function"):
             return
         user, provider = sites[0].package, self.releases.package_of(callee.module)
@@ -253,7 +277,13 @@ class Graph(Evaluator):
         else:
             yield fits, Run(callee, on, shape.callbacks, shape == _NO_ARGUMENTS)
 
-    def _run_method(self, reached: Value, on: Thing, name: str, shape: Shape | None = None) -> Steps:
+    def _run_method(
+        self, reached: Value, on: Thing, name: str, shape: Shape | None = None
+    ) -> Steps:
         for condition, found in cases(self.member(on, name)):
-            if type(found) is Thing and found.kind == "function" and not self.is_shallow(found.module):
+            if (
+                type(found) is Thing
+                and found.kind == "function"
+                and not self.is_shallow(found.module)
+            ):
                 yield both(reached, condition), Run(found, on, (), shape == _NO_ARGUMENTS)

@@ -92,7 +92,11 @@ class Linker:
                 if is_absence and fault.provider == self._seeded:
                     condition = both(condition, self._graph.python_from("3.12"))
                 source = releases.sources.get(fault.user)
-                if source and fault.about.rpartition(".")[2] in source.patches and "Type" not in fault.error:
+                if (
+                    source
+                    and fault.about.rpartition(".")[2] in source.patches
+                    and "Type" not in fault.error
+                ):
                     condition = not certain and condition  # the package may supply the name itself
                 if is_absence and not certain:
                     continue
@@ -102,14 +106,20 @@ class Linker:
                 earlier[pair] = either(earlier[pair], held)
                 for box in cover(wanted, either(held, negate(usual)), pair, releases):
                     for package in {*entry.needs, *pair} & set(releases.sources):
-                        if package in pair and not is_absence or package == fault.user or package in box:
+                        if (
+                            (package in pair and not is_absence)
+                            or package == fault.user
+                            or package in box
+                        ):
                             box[package] = box.get(package, -1) & releases.every(package)
                     yield fault, box, certain
 
     def _conflict(self, fault: Fault, box: Box, certain: bool) -> Conflict:
         pair = [each for each in (fault.user, fault.provider) if each]
         spans = {}
-        for package in sorted(box, key=lambda each: (pair.index(each) if each in pair else 2, each)):
+        for package in sorted(
+            box, key=lambda each: (pair.index(each) if each in pair else 2, each)
+        ):
             versions, mask = self._releases.versions(package), box[package]
             every = self._releases.every(package)
             ranges = [f"{versions[first]}..{versions[last]}" for first, last in runs(mask & every)]

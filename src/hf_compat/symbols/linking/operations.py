@@ -13,7 +13,16 @@ from hf_compat.versions import parse_version
 SOMETHING = Marker("something")  # an object that is not None
 _PLAIN = (str, int, float, bool, type(None), Version)
 _ORDER = {"Lt": "lt", "LtE": "le", "Gt": "gt", "GtE": "ge", "Eq": "eq", "NotEq": "ne"}
-_TEXT_METHODS = {"lower", "upper", "strip", "split", "startswith", "endswith", "replace", "partition"}
+_TEXT_METHODS = {
+    "lower",
+    "upper",
+    "strip",
+    "split",
+    "startswith",
+    "endswith",
+    "replace",
+    "partition",
+}
 _VERSION_PARTS = {"major", "minor", "micro", "release", "base_version", "public", "is_devrelease"}
 
 

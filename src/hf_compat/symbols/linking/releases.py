@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
+from hf_compat.symbols.conflicts import PYTHONS
 from hf_compat.symbols.linking.choices import Value, select
 from hf_compat.symbols.linking.scopes import REVISION, Scope, compile_function, compile_module
 from hf_compat.symbols.modules import module_name
@@ -17,7 +18,6 @@ from hf_compat.symbols.shelf import Shelf
 from hf_compat.symbols.storage import Rows
 from hf_compat.versions import PYTHON
 
-PYTHONS = [f"3.{minor}" for minor in range(8, 16)]
 _BATCH = 500
 
 
@@ -70,7 +70,9 @@ class Source:
             files[module].append(File(self._shelf.package, module, path, key, mask))
         for module, found in files.items():  # as on import, a package outranks a file of its name
             packages = sum(each.mask for each in found if each.folder == module)
-            shown = (f if f.folder == module else f._replace(mask=f.mask & ~packages) for f in found)
+            shown = (
+                f if f.folder == module else f._replace(mask=f.mask & ~packages) for f in found
+            )
             files[module] = [each for each in shown if each.mask]
         return dict(files), dict(requires)
 
@@ -167,7 +169,9 @@ class Releases:
     def installed(self, package: str) -> Value:
         return self.among(package, self.every(package))
 
-    def by_release(self, package: str, branches: list[tuple[int, Value]], otherwise: Value) -> Value:
+    def by_release(
+        self, package: str, branches: list[tuple[int, Value]], otherwise: Value
+    ) -> Value:
         """Absence shares the newest release's value: code that reaches here has imported it."""
         every, newest = self.every(package), 1 << len(self.versions(package)) - 1
         rest = every

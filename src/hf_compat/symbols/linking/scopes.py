@@ -16,7 +16,9 @@ _ABSORBS = re.compile(r"Import|NotFound|Exception$|AttributeError|RuntimeError|T
 _ON_FAILED_IMPORT = re.compile(r"Import|NotFound|NotAvailable|Exception$|AttributeError")
 _GLOBAL = re.compile(r"global +([\w, ]+)\n")
 _SELF_SET = re.compile(r"self\.(\w+)(?:: [^=\n]+)? = (?!None\n)([\w.]*)(\(?)")
-_PATCH = re.compile(r"\n *(?!self\.)\w[\w.]*\.(\w+) = |(?:setattr\([\w.]+, |modules\[)f?[\"']([\w.]+)")
+_PATCH = re.compile(
+    r"\n *(?!self\.)\w[\w.]*\.(\w+) = |(?:setattr\([\w.]+, |modules\[)f?[\"']([\w.]+)"
+)
 
 
 class Scope(NamedTuple):
@@ -139,7 +141,9 @@ class _Compiler(ExpressionCompiler):
             guard = self._attempt(guard, first)
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                 if node.value:
-                    self._assign(target, OPAQUE if isinstance(node, ast.AugAssign) else value, guard)
+                    self._assign(
+                        target, OPAQUE if isinstance(node, ast.AugAssign) else value, guard
+                    )
             return guard
         if isinstance(node, ast.Expr | ast.Assert):
             self.expression(node.value if isinstance(node, ast.Expr) else node.test, guard)
@@ -195,7 +199,11 @@ class _Compiler(ExpressionCompiler):
             self._exits[before:] = [each for each in self._exits[before:] if each[0] != "loop"]
 
     def _try(
-        self, body: list[ast.stmt], handlers: list[ast.ExceptHandler], rest: list[ast.stmt], guard: int
+        self,
+        body: list[ast.stmt],
+        handlers: list[ast.ExceptHandler],
+        rest: list[ast.stmt],
+        guard: int,
     ) -> None:
         kinds = [[dotted(each) for each in _listed(one.type)] or ["Exception"] for one in handlers]
         absorbs = any(

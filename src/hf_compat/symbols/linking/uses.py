@@ -4,7 +4,16 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from hf_compat.symbols.linking.choices import (
-    UNKNOWN, Value, apply, both, cases, either, packages, possibly, select, surely,
+    UNKNOWN,
+    Value,
+    apply,
+    both,
+    cases,
+    either,
+    packages,
+    possibly,
+    select,
+    surely,
 )
 from hf_compat.symbols.linking.evaluation import UNBOUND, Frame
 from hf_compat.symbols.linking.expressions import Expr, Shape
@@ -47,7 +56,9 @@ class Uses:
                 callee = details[0] if kind == "call" else ("",)
                 is_usual = callee[0] == "attribute" and callee[2] in always_called
                 is_callback = callee[0] == "variable" and frame.parameter(callee)
-                reached = possibly(reached) if is_usual else reached if is_callback else surely(reached)
+                reached = (
+                    possibly(reached) if is_usual else reached if is_callback else surely(reached)
+                )
             if reached:
                 site = Site(frame.file.package, frame.file.mask, frame.file.path, first_line + line)
                 getattr(self, f"_{kind}")(frame, site, reached, *details)
@@ -88,7 +99,9 @@ class Uses:
         if packages(here) - {site.package}:
             self._note(use, site, here)
 
-    def _call(self, frame: Frame, site: Site, reached: Value, callee: Expr, shape: Expr, _: Expr) -> None:
+    def _call(
+        self, frame: Frame, site: Site, reached: Value, callee: Expr, shape: Expr, _: Expr
+    ) -> None:
         if callee[0] == "attribute":
             use = Use("method", frame.value(callee[1]), callee[2], Shape(*shape))
         elif callee[0] == "variable" and (parameter := frame.parameter(callee)):
