@@ -4,7 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hf_compat.answers import Checked, Diagnosis, Explanation, Preflight, Resolution
+    from hf_compat.answers import (
+        Checked,
+        Diagnosis,
+        Explanation,
+        Preflight,
+        Resolution,
+        SymbolHistory,
+    )
     from hf_compat.errors import CompatError
     from hf_compat.questions.browse.api import (
         explain,
@@ -18,6 +25,7 @@ if TYPE_CHECKING:
     from hf_compat.questions.diagnose.api import diagnose
     from hf_compat.questions.preflight.api import preflight
     from hf_compat.questions.resolve.api import resolve
+    from hf_compat.questions.symbol.api import symbol
 
 __all__ = [
     "Checked",
@@ -26,6 +34,7 @@ __all__ = [
     "Explanation",
     "Preflight",
     "Resolution",
+    "SymbolHistory",
     "check",
     "diagnose",
     "explain",
@@ -35,9 +44,10 @@ __all__ = [
     "list_tasks",
     "preflight",
     "resolve",
+    "symbol",
     "table",
 ]
-_QUESTIONS = ("check", "diagnose", "preflight", "resolve")
+_QUESTIONS = ("check", "diagnose", "preflight", "resolve", "symbol")
 
 
 def __getattr__(name: str) -> object:

@@ -222,6 +222,21 @@ class Preflight(Struct, frozen=True):
     notes: tuple[str, ...]
 
 
+class SymbolHistory(Struct, frozen=True, kw_only=True):
+    """Each list of specifiers holds where any one of them does."""
+
+    name: str
+    package: str
+    present: tuple[str, ...]
+    replacement: str | None
+    kind: str | None
+    deprecated: tuple[str, ...]
+    unknown: tuple[str, ...]  # nothing is claimed of these releases
+    oldest: str  # of the releases that were read
+    newest: str
+    similar: tuple[str, ...]  # where no release has it
+
+
 class TableRow(Struct, frozen=True):
     model: str
     task: str

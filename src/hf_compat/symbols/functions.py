@@ -93,7 +93,8 @@ def read_function(text: str, with_calls: bool = False) -> Facts:
 def _taken(body: str, rest: str) -> list[str]:
     """The keywords that it takes out of **kwargs, by name or through a literal list."""
     quoted = r"[\"']\w+[\"']"
-    ways = rf"{rest}\.(?:pop|get)\(\s*{quoted}|{quoted} in {rest}\b|(?<![\w\])])[\[(](?:\s*{quoted},?)+\s*[\])]"
+    listed = rf"(?<![\w\])])[\[(](?:\s*{quoted},?)+\s*[\])]"
+    ways = rf"{rest}\.(?:pop|get)\(\s*{quoted}|{quoted} in {rest}\b|{listed}"
     return sorted(set(_QUOTED.findall(" ".join(re.findall(ways, body)))))
 
 

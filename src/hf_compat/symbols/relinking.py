@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from hf_compat.catalog.tables import Catalog
+from hf_compat.names import look_up
 from hf_compat.symbols import archives
 from hf_compat.symbols.conflicts import TASKS, group_file, write_conflicts
 from hf_compat.symbols.linking.groups import Groups
@@ -19,14 +20,15 @@ from hf_compat.symbols.updating import Log, open_shelf, shelve
 
 
 def relink(folder: Path, catalog: Catalog, log: Log, only: Iterable[str] = ()) -> list[str]:
-    """Names the groups that were linked: the stale ones, or `only` those. Each is stored at once."""
+    """Links the stale groups, or `only` those, and names them. Each is stored at once."""
     manifest, names = read_manifest(folder), import_names(catalog)
     releases = {name: manifest.releases(name) for name in manifest.packages if name in names}
     digest = hashlib.sha256(repr((releases, load_settings(), load_entries())).encode()).hexdigest()[
         :12
     ]
     groups = [TASKS, *(name for name in catalog.neighbours if name in releases)]
-    stale = list(only) or [each for each in groups if manifest.linked.get(each) != digest]
+    stale = [look_up("group", each, {each: each for each in groups}) for each in only]
+    stale = stale or [each for each in groups if manifest.linked.get(each) != digest]
 
     def filled(package: str) -> Shelf:
         shelf, wanted = open_shelf(package), set(releases[package])

@@ -1,14 +1,16 @@
 """Brings the index up to date, reading only the releases that it lacks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 
 from hf_compat import locations
+from hf_compat.catalog.tables import Catalog
+from hf_compat.names import look_up
 from hf_compat.symbols import archives
 from hf_compat.symbols.building import add_releases
 from hf_compat.symbols.manifest import Indexed, read_manifest, specifiers, write_manifest
-from hf_compat.symbols.settings import Settings
+from hf_compat.symbols.settings import import_names, load_settings
 from hf_compat.symbols.shelf import Shelf
 from hf_compat.symbols.storage import PackageFile
 from hf_compat.versions import OR
@@ -31,12 +33,11 @@ def shelve(shelf: Shelf, roots: tuple[str, ...], wanted: list[archives.Archive],
             keys |= set(contents.texts)
 
 
-def update_index(
-    folder: Path, packages: Mapping[str, tuple[str, ...]], settings: Settings, log: Log
-) -> list[str]:
+def update_index(folder: Path, catalog: Catalog, only: Iterable[str], log: Log) -> list[str]:
     """Names the releases that were added. Each package is stored as soon as it is read."""
-    added = []
-    for package, roots in packages.items():
+    added, names, settings = [], import_names(catalog), load_settings()
+    for package in [look_up("package", e, {e: e for e in names}) for e in only] or names:
+        roots = names[package]
         manifest, path = read_manifest(folder), folder / f"{package}.zip"
         known = manifest.packages[package].releases if package in manifest.packages else {}
         new = [each for each in archives.list_archives(package) if each.version not in known]

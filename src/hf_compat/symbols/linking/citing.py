@@ -7,53 +7,44 @@ from hf_compat.symbols.linking.graph import Fault, Graph
 
 
 def cite(graph: Graph, fault: Fault, box: Box) -> list[str]:
-    found, releases = [], graph.releases
-    sites = [each for each in fault.sites if each.mask & box.get(fault.user, -1)]
-    if sites:
-        site = max(sites, key=lambda each: each.mask & box.get(fault.user, -1))
-        version = releases.versions(fault.user)[
-            (site.mask & box.get(fault.user, -1)).bit_length() - 1
-        ]
-        action = "calls" if fault.error.startswith("TypeError") else "needs"
-        what = f"{action} {fault.about or fault.provider}"
+    found, releases, users = [], graph.releases, box.get(fault.user, -1)
+    is_call = fault.error.startswith("TypeError")
+    if sites := [each for each in fault.sites if each.mask & users]:
+        site = max(sites, key=lambda each: each.mask & users)
+        version = releases.versions(fault.user)[(site.mask & users).bit_length() - 1]
+        what = f"{'calls' if is_call else 'needs'} {fault.about or fault.provider}"
         found.append(f"{fault.user} {version}, {site.path}:{site.line}, {what}")
     if fault.about and fault.provider in releases.sources:
-        found += _provider(
-            graph, fault, box.get(fault.provider, -1) & releases.every(fault.provider)
-        )
+        failing = box.get(fault.provider, -1) & releases.every(fault.provider)
+        found.append((_refusing if is_call else _lacking)(graph, fault, failing))
     return found
 
 
-def _provider(graph: Graph, fault: Fault, failing: int) -> list[str]:
-    """A signature is cited where it is refused; a missing name in the nearest release that has it."""
+def _refusing(graph: Graph, fault: Fault, failing: int) -> str:
+    named, newest = graph.find(fault.about), failing.bit_length() - 1
+    place = _place(graph, named, fault.provider, newest)
+    if fault.error.partition("(")[0].endswith(".__init__"):
+        place = _place(graph, graph.path(named, "__init__"), fault.provider, newest) or place
+    release = f"{fault.provider} {graph.releases.versions(fault.provider)[newest]}"
+    return f"{release}{place and f', {place},'} does not accept that call"
+
+
+def _lacking(graph: Graph, fault: Fault, failing: int) -> str:
+    """A missing name is cited in the nearest release that has it."""
     versions, named = graph.releases.versions(fault.provider), graph.find(fault.about)
-    newest = failing.bit_length() - 1
-    if fault.error.startswith("TypeError"):
-        if fault.error.partition("(")[0].endswith(".__init__"):
-            place = _place(graph, graph.path(named, "__init__"), fault.provider, newest)
-        else:
-            place = ""
-        place = place or _place(graph, named, fault.provider, newest)
-        return (
-            [f"{fault.provider} {versions[newest]}, {place}, does not accept that call"]
-            if place
-            else []
-        )
-    for at in range(len(versions)):
+    for at, version in enumerate(versions):
         for beside, word in ((at + 1, "last"), (at - 1, "first")):
-            if beside >= 0 and failing >> beside & 1 and not failing >> at & 1:
-                if place := _place(graph, named, fault.provider, at):
-                    return [
-                        f"{fault.provider} {versions[at]}, {place}, is the {word} to have it; {versions[beside]} lacks it"
-                    ]
-    return [f"{fault.provider} {versions[newest]} lacks it"]
+            is_edge = beside >= 0 and failing >> beside & 1 and not failing >> at & 1
+            if is_edge and (place := _place(graph, named, fault.provider, at)):
+                having = f"{fault.provider} {version}, {place}, is the {word} to have it"
+                return f"{having}; {versions[beside]} lacks it"
+    return f"{fault.provider} {versions[failing.bit_length() - 1]} lacks it"
 
 
 def _place(graph: Graph, value: Value, package: str, at: int) -> str:
     while type(value) is Choice:  # any other package is taken at its newest release
-        bit = 1 << (
-            at if value.package == package else len(graph.releases.versions(value.package)) - 1
-        )
+        newest = len(graph.releases.versions(value.package)) - 1
+        bit = 1 << (at if value.package == package else newest)
         value = next(each for mask, each in value.branches if mask & bit)
     if type(value) is not Thing or graph.releases.package_of(value.module) != package:
         return ""

@@ -46,9 +46,8 @@ class Fault(NamedTuple):
     sites: tuple[Site, ...]
 
 
-Steps = Iterator[
-    tuple[Value, Import | Run | Fault]
-]  # each after the condition under which it is taken
+# Each step comes after the condition under which it is taken.
+Steps = Iterator[tuple[Value, Import | Run | Fault]]
 
 
 def _missing(value: Value) -> Value:
@@ -213,11 +212,13 @@ class Graph(Evaluator):
         absent = surely(negate(self.is_installed(root)))
         if root in self.settings.removed_from_python:
             yield absent, Fault(error, user, PYTHON, "", sites)
-        elif source and not source.has_dummies and not is_standard(root):
-            # A module's name says which package is missing only if a package has that name.
-            if provider in self._known or provider in source.requires:
-                undeclared = negate(self.releases.among(user, source.requires.get(provider, 0)))
-                yield both(absent, undeclared), Fault(error, user, provider, "", sites)
+            return
+        if not source or source.has_dummies or is_standard(root):
+            return
+        # A module's name says which package is missing only if a package has that name.
+        if provider in self._known or provider in source.requires:
+            undeclared = negate(self.releases.among(user, source.requires.get(provider, 0)))
+            yield both(absent, undeclared), Fault(error, user, provider, "", sites)
 
     def _of_owner(
         self, use: Use, owner: Thing, sites: tuple[Site, ...], receiver: Thing | None
@@ -231,9 +232,9 @@ class Graph(Evaluator):
                 return
             owner = receiver
         found, provider = self.member(owner, use.name), self.releases.package_of(owner.module)
-        if use.kind == "attribute" and owner.kind == "module":
-            if provider != user or not self.is_shallow(owner.module):
-                yield True, Import(owner.module, use.name)
+        is_followed = provider != user or not self.is_shallow(owner.module)
+        if use.kind == "attribute" and owner.kind == "module" and is_followed:
+            yield True, Import(owner.module, use.name)
         if use.kind == "attribute" and provider != user:
             holder = {"module": f"module '{owner.module}'", "class": f"type object '{owner.name}'"}
             subject = holder.get(owner.kind, f"'{owner.name}' object")

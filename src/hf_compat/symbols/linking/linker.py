@@ -25,7 +25,7 @@ class EntryPoint(NamedTuple):
 
 class Linker:
     def __init__(self, graph: Graph, seeded: str) -> None:
-        """`seeded` is the package that listings leave out, before Python 3.12, though it is there."""
+        """`seeded` is there before Python 3.12, though listings leave it out."""
         self._graph, self._releases, self._seeded = graph, graph.releases, seeded
         self._entries: dict[str, list[tuple[Value, Import | Run | Fault]]] = {}
 

@@ -1,0 +1,56 @@
+"""A dotted name's history, from the index."""
+
+from difflib import get_close_matches
+
+from hf_compat.answers import SymbolHistory
+from hf_compat.errors import UsageError
+from hf_compat.symbols.index import Index
+
+LONGEST_NAME = 300
+_SUGGESTIONS = 3
+
+
+def symbol(name: str) -> SymbolHistory:
+    """Which releases have a module, name, member or parameter, and what replaced it."""
+    if len(name) > LONGEST_NAME:
+        raise UsageError(f"a name may have at most {LONGEST_NAME} characters.")
+    index = Index()
+    name = _dotted(index, name.strip().removesuffix("()"))
+    history = index.history(name)
+    package, releases = history.package, index.releases(history.package)
+    return SymbolHistory(
+        name=name,
+        package=package,
+        present=tuple(history.present),
+        replacement=history.replacement,
+        kind=history.symbol.kind if history.symbol else None,
+        deprecated=tuple(index.specifiers(package, history.deprecated)),
+        unknown=tuple(index.specifiers(package, history.unknown)),
+        oldest=releases[0],
+        newest=releases[-1],
+        similar=() if history.having else _similar(index, name),
+    )
+
+
+def _dotted(index: Index, name: str) -> str:
+    """Also takes a package's own name for its import name, as in `ms-swift.llm`."""
+    root, *rest = name.split(".")
+    if (indexed := index.manifest.packages.get(root.lower())) and root not in index.roots:
+        root = indexed.modules[0]
+    if not all(each.isidentifier() for each in (root, *rest)):
+        raise UsageError(f"{name!r} is not a dotted name, such as trl.SFTConfig.max_seq_length.")
+    if root not in index.roots:
+        meant = [".".join([each, *rest]) for each in index.search(root)[:1]]
+        meant = meant or [".".join([e, *rest]) for e in get_close_matches(root, index.roots, 1)]
+        hint = f"Did you mean {meant[0]}?" if meant else f"These are: {', '.join(index.roots)}."
+        raise UsageError(f"{root!r} is not one of the packages that are read. {hint}")
+    return ".".join([root, *rest])
+
+
+def _similar(index: Index, name: str) -> tuple[str, ...]:
+    """The same name elsewhere in its package, or else names that are spelled like it."""
+    owner, _, last = name.rpartition(".")
+    if elsewhere := index.search(last, [index.package_of(name) or ""]):
+        return tuple(elsewhere[:_SUGGESTIONS])
+    close = get_close_matches(last, index.names(owner), _SUGGESTIONS, 0.75)
+    return tuple(f"{owner}.{each}" for each in close if each != last)
