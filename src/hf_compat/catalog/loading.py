@@ -99,6 +99,9 @@ def _check_plans(catalog: Catalog, path: Path) -> None:
     plans = catalog.plans
     days, held = plans.release_day, plans.held_pin
     _known(path, "release-day", days.every_patch + days.every_minor, catalog.packages)
+    _known(path, "other-pythons", plans.other_pythons.packages, catalog.packages)
+    _known(path, "other-pythons", plans.other_pythons.pythons, plans.pythons)
+    _known(path, "other-pythons", plans.other_pythons.tasks, catalog.task_ids)
     for pair in plans.frontiers.pairs:
         _known(path, "frontiers", pair.packages, catalog.packages)
         _known(path, "frontiers", pair.probes, catalog.probes)

@@ -13,6 +13,7 @@ class StackSpec(Declared, frozen=True):
     requires: tuple[str, ...]
     pins: dict[str, str] = {}
     overrides: dict[str, str] = {}
+    without: tuple[str, ...] = ()  # dependencies to leave out, as other builds of torch do
     models: tuple[str, ...] = ("llama",)
     tasks: tuple[str, ...] = ()
     probes: tuple[str, ...] = ()
@@ -26,6 +27,12 @@ class ReleaseDay(Declared, frozen=True):
     since: date
     every_patch: tuple[str, ...]
     every_minor: tuple[str, ...]
+
+
+class OtherPythons(Declared, frozen=True):
+    pythons: tuple[str, ...]
+    packages: tuple[str, ...]
+    tasks: tuple[str, ...]
 
 
 class Pair(Declared, frozen=True):
@@ -78,5 +85,6 @@ class Plans(Declared, frozen=True):
     frontiers: Frontiers
     drift: Drift
     release_day: ReleaseDay = field(name="release-day")
+    other_pythons: OtherPythons = field(name="other-pythons")
     held_pin: HeldPin = field(name="held-pin")
     starting_points: StartingPoints = field(name="starting-points")

@@ -135,6 +135,11 @@ class Matrix(Mapping[str, StackResults]):
         return self._tables.masks("traits").get("overridden", 0)
 
     @property
+    def pruned(self) -> int:
+        """They lack a dependency that an installer would add, so no answer offers them."""
+        return self._tables.masks("traits").get("pruned", 0)
+
+    @property
     def released(self) -> int:
         """A stack with a build from source is evidence for that very build alone."""
         return self.everything & ~self._tables.masks("traits").get("built", 0)
@@ -192,6 +197,7 @@ def add_stacks(tables: Tables, stacks: Iterable[StackResults], tracked: Iterable
         added["traits"]["any"] |= bit
         added["traits"]["built"] |= bit * is_built
         added["traits"]["overridden"] |= bit * bool(stack.overrides)
+        added["traits"]["pruned"] |= bit * bool(stack.without)
         added["sizes"][str(len(stack.lock))] |= bit
         for case, seen in each.results.items():
             key = _key(case)

@@ -24,6 +24,7 @@ class Stack(Struct, frozen=True, omit_defaults=True, gc=False):
     name: str = ""  # its id in matrix/, and so its nox session
     requested: tuple[str, ...] = ()  # the packages asked for; the rest are their dependencies
     overrides: tuple[str, ...] = ()  # pins forced past another package's declared bounds
+    without: tuple[str, ...] = ()  # dependencies that an installer would add, and the lock lacks
 
     def __post_init__(self) -> None:
         if not _PINS.fullmatch("\n".join((*self.lock, *self.overrides, ""))):

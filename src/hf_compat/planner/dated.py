@@ -40,6 +40,19 @@ def release_days(timeline: Timeline) -> Named:
             yield _on_its_day(timeline, "release-day", package, release)
 
 
+def other_pythons(timeline: Timeline) -> Named:
+    """The release days of each minor release again, on the Pythons that most people have."""
+    plans, plan = timeline.plans, timeline.plans.other_pythons
+    for python in plan.pythons:
+        its_own = Timeline(timeline.releases, plans, python)
+        for package in plan.packages:
+            for release in last_patches(its_own, package):
+                if release.date >= plans.pythons[python]:
+                    name, spec = _on_its_day(its_own, f"python-{python}", package, release)
+                    tags = ("other-pythons", *spec.tags)
+                    yield name, replace(spec, tasks=plan.tasks, required_only=True, tags=tags)
+
+
 def torch_minors(timeline: Timeline) -> Named:
     kept = {parse_version(version).release[:2] for version in timeline.plans.torch}
     for release in last_patches(timeline, "torch"):

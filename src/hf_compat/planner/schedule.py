@@ -21,6 +21,7 @@ def all_stacks(catalog: Catalog, releases: Releases) -> Specs:
     return {
         **load_stacks(catalog),
         **dict(dated.release_days(timeline)),
+        **dict(dated.other_pythons(timeline)),
         **dict(dated.torch_minors(timeline)),
         **dict(dated.first_releases(catalog, timeline)),
         **dict(dated.starting_points(catalog, timeline)),

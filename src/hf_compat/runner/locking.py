@@ -44,10 +44,11 @@ def lock(
     stack = Stack(
         python=spec.python,
         platform=current_platform(),
-        lock=locked,
+        lock=tuple(pin for pin in locked if pin.partition("==")[0] not in spec.without),
         name=name,
         requested=tuple(sorted({canonicalize_name(Requirement(r).name) for r in requirements})),
         overrides=overrides,
+        without=spec.without,
     )
     _enforce_python_bounds(stack, releases)
     return stack

@@ -20,11 +20,12 @@ def within(known: Evidence, constraints: Mapping[str, SpecifierSet]) -> int:
 
 
 def usable(known: Evidence, question: Question) -> int:
-    """Those of releases, inside the model's cap, and with no other framework."""
+    """Those that an installer can give, inside the model's cap, and with no other framework."""
     matrix = known.stacks
     others = (name for name in known.catalog.frameworks if name != question.framework)
     capped = within(known, stand_ins.caps(known.catalog, question.model))
-    return matrix.released & capped & ~union(matrix.within(name, "") for name in others)
+    installable = matrix.released & ~matrix.pruned
+    return installable & capped & ~union(matrix.within(name, "") for name in others)
 
 
 def fitting(known: Evidence, question: Question) -> int:
