@@ -39,6 +39,9 @@ def check_options(parser: ArgumentParser) -> None:
 def check_command(options: Namespace) -> int:
     settings = project.settings()
     other_model = options.model not in (None, settings.model)
+    # An environment or a pasted list has none of the project's extras and groups to choose from.
+    is_foreign = options.env is not None or not project.has_among(options.requirements)
+    chooses = options.extra or options.group or is_foreign
     answer = hf_compat.check(
         options.requirements or (() if options.env is not None else settings.requirements),
         env=options.env,
@@ -48,6 +51,8 @@ def check_command(options: Namespace) -> int:
         framework=options.framework or settings.framework,
         python=options.python or (None if options.env else settings.python),
         platform=options.platform or (None if options.env else settings.platform),
+        extras=options.extra if chooses else settings.extras,
+        groups=options.group if chooses else settings.groups,
         upgrade=options.upgrade,
         baseline=options.baseline,
         keep=[*options.keep, *several(settings.keep)],

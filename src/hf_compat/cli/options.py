@@ -36,6 +36,8 @@ def question(parser: ArgumentParser, tasks: str, python: str) -> None:
     add("--variant", help="one revision of the model's code (default: all)")
     add("--framework", help="a trainer built on these libraries, such as llamafactory")
     add("--python", metavar="X.Y", help=python)
+    repeatable(parser, "--extra", metavar="NAME", help="an extra of the project to include")
+    repeatable(parser, "--group", metavar="NAME", help="a dependency group to include")
     repeatable(parser, "--script", metavar="PATH", help="your own code: a file, notebook or folder")
     add("--accept", type=str.lower, choices=["likely"], help="exit with 0 if the outlook is likely")
     add("--platform", help="such as linux-x86_64 (default: this machine's)")

@@ -36,6 +36,8 @@ def resolve_command(options: Namespace) -> int:
         options.task or None,
         holds=options.holds,
         requirements=options.requirements,
+        extras=options.extra,
+        groups=options.group,
         script=options.script,
         cuda=options.cuda,
         run=options.run,

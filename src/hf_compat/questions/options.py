@@ -35,6 +35,8 @@ class Request(Struct, frozen=True, kw_only=True):
     framework: str | None = None
     python: str | None = None
     platform: str | None = None
+    extras: str | Iterable[str] = ()
+    groups: str | Iterable[str] = ()
     script: File | Iterable[File] | None = None
     accept: Accept | None = None
     run: bool = False
@@ -66,6 +68,11 @@ def as_function(kind: Callable[P, R], answer: Callable[[Library, R], A]) -> Call
 def several(values: File | Iterable[File]) -> list[str]:
     listed = [values] if isinstance(values, str | os.PathLike) else values
     return [os.fspath(each) for each in listed]
+
+
+def names_in(typed: str | Iterable[str]) -> set[str]:
+    """Of an option that may be repeated, or take commas."""
+    return {name.strip() for each in several(typed) for name in each.split(",")} - {""}
 
 
 def open_library(results: Folder | None, device: Device, for_a_run: bool = False) -> Library:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from hf_compat.environment import Environment, Listing, Target
+from hf_compat.environment import Environment, Listing, Options, Target
 from hf_compat.errors import ToolError, UnresolvableError, UsageError
 from hf_compat.evidence.timeline import Timeline
-from hf_compat.questions.options import File, several
+from hf_compat.questions.options import File, Request, names_in, several
 from hf_compat.snapshot.library import Library
 from hf_compat.sources import environments
 from hf_compat.sources.host import active_python, current_platform
@@ -26,6 +26,12 @@ def starting_target(python: str | None, platform: str | None) -> Target:
         None if python is None else parse_python(python),
         None if platform is None else parse_platform(platform),
     )
+
+
+def asked_target(request: Request) -> Target:
+    chosen = Options.named(names_in(request.extras), names_in(request.groups))
+    target = starting_target(request.python, request.platform)
+    return replace(target, extras=frozenset(chosen.extras), groups=frozenset(chosen.groups))
 
 
 def _wanted(library: Library) -> set[str]:
@@ -64,6 +70,13 @@ def read_versions(
         python = installed.interpreter(env)
         listing = installed.read(python, target)
     return _as_setup(library, listing, sealed=False), python
+
+
+def read_older(library: Library, file: str, target: Target) -> Environment:
+    """A baseline may predate an extra or group that is asked for."""
+    listing = read_files(library, [file], target)
+    asked = Options.named(target.extras, target.groups)
+    return _as_setup(library, replace(listing, options=asked), sealed=False)
 
 
 def _as_setup(library: Library, listing: Listing, sealed: bool) -> Environment:
@@ -108,11 +121,5 @@ def _completed(library: Library, listing: Listing, setup: Environment) -> Enviro
     except UnresolvableError as error:
         return replace(setup, refusal=str(error))
     except ToolError as error:
-        ranged = setup.unversioned - {each.name for each in listing.entries if each.from_source}
-        if ranged or not any(map(setup.has, library.catalog.packages)):
-            raise ToolError(
-                f"cannot work out what {setup.source} would install: {error}"
-            ) from error
-        note = "uv could not work out what these pins bring along, so only they were checked."
-        return replace(setup, notes=(*setup.notes, note))
+        return environments.uncompleted(setup, library.catalog.packages, error)
     return environments.completed(setup, listing, resolved, left_out)

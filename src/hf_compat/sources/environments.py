@@ -39,7 +39,7 @@ def joined(listings: Sequence[Listing]) -> Listing:
 
 def as_listed(listing: Listing, catalog: Catalog, timeline: Timeline) -> tuple[Environment, bool]:
     """The setup, and whether an installer has yet to choose some of its tracked versions."""
-    _check_options(listing)
+    check_options(listing)
     tracked = catalog.packages.keys()
     asked = [each for each in listing.entries if not each.only_constrains]
     names = {each.name for each in asked}
@@ -126,7 +126,7 @@ def uncompleted(setup: Environment, tracked: Iterable[str], error: ToolError) ->
     return replace(setup, notes=(*setup.notes, note))
 
 
-def _check_options(listing: Listing) -> None:
+def check_options(listing: Listing) -> None:
     target, offered = listing.target, listing.options
     missing = Options.named(target.extras - {*offered.extras}, target.groups - {*offered.groups})
     if flags := missing.as_flags():

@@ -1,7 +1,7 @@
 """What a project says by itself: its [tool.compat] settings, and where its versions are."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -67,7 +67,14 @@ def _from_root(paths: tuple[str, ...] | str) -> tuple[str, ...]:
     return tuple(str(root() / each) for each in ([paths] if isinstance(paths, str) else paths))
 
 
-def default_input() -> tuple[list[str], str | None]:
+def has_among(files: Sequence[str]) -> bool:
+    """Whether the files are left to the project, or one is its own lock or declaration."""
+    names = {*_LOCKS, *declarations.OF_A_PROJECT} - {"requirements.txt", "requirements.in"}
+    paths = (Path(each).resolve() for each in files)
+    return not files or any(e.name in names and e.parent == root().resolve() for e in paths)
+
+
+def default_input(files_first: bool = False) -> tuple[list[str], str | None]:
     """A file, or else an environment. A lock comes first, and mere ranges after an environment.
 
     An environment counts only if it holds a tracked library: under pre-commit, pipx or uvx the
@@ -79,6 +86,8 @@ def default_input() -> tuple[list[str], str | None]:
 
     packages = load_catalog().packages
     libraries = [name for name, package in packages.items() if package.role != "support"]
+    if files_first and (declared := _declaration(libraries, strict=False)):
+        return [declared], None
     if os.environ.get("PRE_COMMIT") and (declared := _declaration(libraries, strict=True)):
         return [declared], None
     active = (os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"))

@@ -74,6 +74,7 @@ def test_the_actions_step_passes_its_inputs_as_words(tmp_path):
         "COMPAT_HOME": str(tmp_path / "home"),
         "REQUIREMENTS": "my pins.txt\n",
         "TASKS": "lora",
+        "ACCEPT": "likely",
         "PATH": os.environ["PATH"],
     }
     command = ["bash", "-eo", "pipefail", "-c", step["run"]]

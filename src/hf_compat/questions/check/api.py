@@ -1,7 +1,7 @@
 """`check`: the verdict on a user's own versions."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -14,10 +14,15 @@ from hf_compat.questions.check import report
 from hf_compat.questions.check.request import CheckRequest
 from hf_compat.questions.check.settling import Settler
 from hf_compat.questions.model.subject import Subject, identify
-from hf_compat.questions.options import as_function, several, staleness
+from hf_compat.questions.options import as_function, names_in, several, staleness
 from hf_compat.questions.own_code import OwnCode, read_own_code
 from hf_compat.questions.reading import judge_for
-from hf_compat.questions.user_versions import read_given_text, read_versions, starting_target
+from hf_compat.questions.user_versions import (
+    asked_target,
+    read_given_text,
+    read_older,
+    read_versions,
+)
 from hf_compat.snapshot.library import Library
 from hf_compat.sources import project
 from hf_compat.sources.questions import parse_holds, parse_question
@@ -56,7 +61,7 @@ def answer(library: Library, request: CheckRequest) -> Checked:
         listed = scope.checklist_for(catalog, question, setup)
         code = code.with_model(os.fspath(request.model), subject, listed)
     were_named = bool(several(request.tasks))
-    judge = judge_for(library.knowledge(), question, were_named, _ids(request.ignore), code)
+    judge = judge_for(library.knowledge(), question, were_named, names_in(request.ignore), code)
     settler = Settler(library, judge, replace(request, run=request.run and not subject.obstacle))
     try:
         judgement = settler.settle(setup, interpreter)
@@ -78,10 +83,6 @@ def answer(library: Library, request: CheckRequest) -> Checked:
 check = as_function(CheckRequest, answer)
 
 
-def _ids(typed: str | Iterable[str]) -> set[str]:
-    return {name.strip() for each in several(typed) for name in each.split(",")}
-
-
 def _code(request: CheckRequest) -> OwnCode:
     if request.smoke_test or request.sealed:
         return OwnCode()
@@ -93,13 +94,13 @@ def _code(request: CheckRequest) -> OwnCode:
 def _versions(library: Library, request: CheckRequest) -> tuple[Environment, "Interpreter | None"]:
     files, env = several(request.requirements), request.env
     environment = None if env is None else os.fspath(env)
-    target = starting_target(request.python, request.platform)
+    target = asked_target(request)
     if request.text is not None:
         if files or environment:
             raise UsageError("give only one of requirements, env and text.")
         return read_given_text(library, request.text, target, request.sealed), None
     if not files and environment is None:
-        files, environment = project.default_input()
+        files, environment = project.default_input(bool(target.extras or target.groups))
     if request.baseline == "-" and "-" in files:
         raise UsageError("only one input can come from stdin.")
     return read_versions(library, files, environment, target)
@@ -110,7 +111,7 @@ def _baseline(library: Library, request: CheckRequest, setup: Environment) -> En
         return None
     # The old file keeps a Python that it states, unless --python overrules both.
     target = replace(setup.target, python_is_stated=request.python is not None)
-    return read_versions(library, several(request.baseline), None, target)[0]
+    return read_older(library, os.fspath(request.baseline), target)
 
 
 def _question(

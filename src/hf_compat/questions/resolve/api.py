@@ -84,16 +84,20 @@ def _question(
     held, python = [*several(request.holds), *code.packages], request.python
     implied = (code.tasks or "import") if code.scripts else "lora"
     if files := several(request.requirements):
-        from hf_compat.questions.user_versions import read_files, starting_target
+        from hf_compat.questions.user_versions import asked_target, read_files
+        from hf_compat.sources.environments import check_options
 
         catalog = library.catalog
-        listing = read_files(library, files, starting_target(python, request.platform))
+        listing = read_files(library, files, asked_target(request))
+        check_options(listing)
         tracked = [each for each in listing.entries if each.name in catalog.packages]
         if built := next((each for each in tracked if each.from_source), None):
             raise UsageError(f"{built.place}: {built.name} is not a release, so it cannot be held.")
         names = {each.name for each in tracked if not each.only_constrains}
         held += [f"{each.name}{each.public_versions}" for each in tracked if each.name in names]
         python = listing.target.python if listing.target.python_is_stated else None
+    elif request.extras or request.groups:
+        raise UsageError("--extra and --group choose from a project's file: give -r FILE.")
     if request.cuda is not None:
         builds = cuda.torch_range(library.catalog, cuda.cuda_named(library.catalog, request.cuda))
         held += [library.catalog.dependencies.backend + builds] * bool(builds)
