@@ -52,9 +52,10 @@ def pip_tools(session: nox.Session) -> None:
 
 @nox.session(venv_backend="none")
 def readme(session: nox.Session) -> None:
-    """Bring the README's table up to date with results/."""
+    """Bring the README's table, and the output shown in it and in docs/, up to date."""
     options = ("--task=lora,sft,dpo,grpo,deepspeed", "--results=results", "--into=README.md")
     session.run(sys.executable, "-m", "hf_compat", "table", *options, env={"PYTHONPATH": "src"})
+    session.run(sys.executable, "tests/manual.py", *session.posargs)
 
 
 @nox.session(venv_backend="none")

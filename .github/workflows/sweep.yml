@@ -74,6 +74,7 @@ jobs:
           path: |
             results
             README.md
+            docs/*.md
             build/report.md
 
   propose:
@@ -99,7 +100,8 @@ jobs:
           cp "$proposal"/results/runs/*.jsonl results/runs/
           cp "$proposal"/results/releases/*.jsonl results/releases/
           cp "$proposal/README.md" README.md
-          git add results README.md
+          cp "$proposal"/docs/*.md docs/
+          git add results README.md docs
           if git diff --cached --quiet; then exit 0; fi
           git switch --create "sweep-$GITHUB_RUN_ID"
           git config user.name "github-actions[bot]"
