@@ -89,11 +89,13 @@ def _as_setup(library: Library, listing: Listing, sealed: bool) -> Environment:
         return setup
     if not sealed:
         return _completed(library, listing, setup)
-    if ranged := next((each for each in asked if each.name in setup.unversioned), None):
-        raise UsageError(
-            f"{ranged.place}: {ranged.name} is not pinned. Only the command resolves ranges."
-        )
-    return setup
+    if not (ranged := [each for each in asked if each.name in setup.unversioned]):
+        return setup
+    only = "Only the command resolves ranges."
+    if setup.versions.keys().isdisjoint(catalog.packages):
+        raise UsageError(f"{ranged[0].place}: {ranged[0].name} is not pinned. {only}")
+    left = ", ".join(dict.fromkeys(each.name + each.versions for each in ranged))
+    return replace(setup, notes=(*setup.notes, f"Left open, and so not checked: {left}. {only}"))
 
 
 def given_versions(

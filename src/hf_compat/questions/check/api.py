@@ -84,6 +84,10 @@ check = as_function(CheckRequest, answer)
 
 
 def _code(request: CheckRequest) -> OwnCode:
+    if request.script_text:
+        from hf_compat.questions.scripts.api import read_script_text
+
+        return OwnCode(scripts=read_script_text(request.script_text))
     if request.smoke_test or request.sealed:
         return OwnCode()
     is_bare = not several(request.requirements) and request.env is None and request.text is None

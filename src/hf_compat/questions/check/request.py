@@ -9,6 +9,7 @@ from hf_compat.questions.options import File, Folder, Request
 class _Options(Request, frozen=True, kw_only=True):
     env: File | None = None
     text: str | None = None
+    script_text: str | None = None  # in place of `script`; it is read, and never run
     model: Folder = "llama"
     tasks: str | Iterable[str] = ()
     upgrade: str | Iterable[str] = ()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from hf_compat.answers import Diagnosis, Fix
 from hf_compat.catalog.tables import Catalog
@@ -16,6 +17,9 @@ from hf_compat.snapshot.library import Library
 from hf_compat.sources.text import STDIN
 from hf_compat.versions import in_words
 
+if TYPE_CHECKING:
+    from hf_compat.symbols.index import Index
+
 
 def diagnose(
     log: str = "",
@@ -28,18 +32,30 @@ def diagnose(
     results: Folder | None = None,
 ) -> Diagnosis:
     """Give the log's text, or a `file` to stream it from."""
-    # Imported late, so that their patterns are not compiled for every other command.
-    from hf_compat.questions.diagnose.from_index import IndexReader
-    from hf_compat.questions.diagnose.joining import joined
-    from hf_compat.questions.diagnose.matching import Matcher
-    from hf_compat.questions.diagnose.remedies import matches_of, why_no_match
-    from hf_compat.sources.logs import LogReader
     from hf_compat.symbols.index import Index
 
     if log and file is not None:
         raise UsageError("give either the log's text or its file, not both.")
     library = open_library(results, device)
     setup = given_versions(library, requirements, env, python, stdin_is_taken=file == STDIN)
+    return answer(library, Index(), log, file, setup, python)
+
+
+def answer(
+    library: Library,
+    symbols: "Index",
+    log: str,
+    file: File | None = None,
+    setup: Environment | None = None,
+    python: str | None = None,
+) -> Diagnosis:
+    # Imported late, so that their patterns are not compiled for every other command.
+    from hf_compat.questions.diagnose.from_index import IndexReader
+    from hf_compat.questions.diagnose.joining import joined
+    from hf_compat.questions.diagnose.matching import Matcher
+    from hf_compat.questions.diagnose.remedies import matches_of, why_no_match
+    from hf_compat.sources.logs import LogReader
+
     matcher = Matcher(library.catalog, library.causes())
     reader = LogReader(matcher.may_match, matcher.cues, _spellings(library.catalog))
     raised = reader.of_text(log) if file is None else reader.of_file(os.fspath(file))
@@ -54,7 +70,7 @@ def diagnose(
         return fix_for(library, setup, rule) if setup else None
 
     matches, ruled_out = matches_of(library.catalog, candidates, setup, fix)
-    index = IndexReader(Index(), setup.versions if setup else {}, _yanked(library))
+    index = IndexReader(symbols, setup.versions if setup else {}, _yanked(library))
     readings = [e for error, where in matcher.symbols.items() for e in index.read(error, where)]
     matches = joined(matches, readings, fix)
     ruled_out += tuple(index.ruled_out)

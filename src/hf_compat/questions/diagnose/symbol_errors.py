@@ -8,7 +8,7 @@ CUES = (" attribute ", "cannot import name", "No module named", "keyword", "posi
 
 _OPEN, _CLOSE = r"\W{0,2}", r"['\"`\u2019\u201d]"
 _CALL = r"(?:(?P<owner>\w+)\.)?[*]*(?P<function>\w+)[*]*\(\) "
-_WORDINGS: list[tuple[Fault, str]] = [
+WORDINGS: list[tuple[Fault, str]] = [
     ("module", rf"No module named {_OPEN}(?P<name>[\w.]+){_CLOSE}"),
     ("name", rf"cannot import name {_OPEN}(?P<name>\w+)\W+from {_OPEN}(?P<owner>[\w.]+){_CLOSE}"),
     ("name", rf"module {_OPEN}(?P<owner>[\w.]+)\W+has no attribute {_OPEN}(?P<name>\w+)"),
@@ -24,7 +24,7 @@ _WORDINGS: list[tuple[Fault, str]] = [
     ),
     ("required", rf"{_CALL}missing \d+ required \S+ arguments?: {_OPEN}(?P<name>\w+)"),
 ]
-_PATTERNS = [(fault, re.compile(pattern, re.A)) for fault, pattern in _WORDINGS]
+_PATTERNS = [(fault, re.compile(pattern, re.A)) for fault, pattern in WORDINGS]
 _SHORT_NAMES = {"np": "numpy"}  # as NumPy's own errors spell it
 
 

@@ -12,9 +12,12 @@ _SUGGESTIONS = 3
 
 def symbol(name: str) -> SymbolHistory:
     """Which releases have a module, name, member or parameter, and what replaced it."""
+    return answer(Index(), name)
+
+
+def answer(index: Index, name: str) -> SymbolHistory:
     if len(name) > LONGEST_NAME:
         raise UsageError(f"a name may have at most {LONGEST_NAME} characters.")
-    index = Index()
     name = _dotted(index, name.strip().removesuffix("()"))
     history = index.history(name)
     package, releases = history.package, index.releases(history.package)
