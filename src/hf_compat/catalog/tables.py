@@ -58,6 +58,7 @@ class Probe(Declared, frozen=True):
     env: dict[str, str] = {}
     too_old: TooOld | None = None
     wants_gpu: tuple[str, ...] = ()
+    quantises: bool = False
     works_around: str = ""
     hazard: str = ""
 

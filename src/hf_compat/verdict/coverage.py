@@ -19,7 +19,10 @@ def not_covered(
     catalog = known.catalog
     asked = catalog.models[question.model]
     probed = catalog.models[catalog.probed_as(question.model)]
-    notes = [_DEVICE_GAPS[known.device], *listed.not_covered]
+    gaps = _DEVICE_GAPS[known.device]
+    if any(catalog.probes[check.probe].quantises for check in listed.required):
+        gaps = gaps.replace(", quantisation", "")
+    notes = [gaps, *listed.not_covered]
     if not any(check.model for check in listed.required):
         notes.append(f"{question.model} itself: no probe of {', '.join(question.tasks)} loads it.")
     else:
