@@ -28,6 +28,35 @@ def test_an_axis_takes_the_newest_release_of_the_day_that_fits(
     assert named_versions(spec, CATALOG, TIMELINE)[package] == expected
 
 
+def test_other_pythons_get_only_releases_that_they_can_install():
+    specs = select(STACKS, ["other-pythons"]).values()
+    assert {spec.python for spec in specs} == {"3.10", "3.12", "3.13"}
+    for spec in specs:
+        assert spec.as_of >= CATALOG.plans.pythons[spec.python]
+        assert all(TIMELINE.release(*pin).supports(spec.python) for pin in spec.pins.items())
+
+
+def test_an_architecture_is_planned_on_the_release_that_it_came_in():
+    first = {
+        model: spec.pins["transformers"]
+        for spec in select(STACKS, ["first-releases"]).values()
+        for model in spec.models
+    }
+    assert (first["mixtral"], first["qwen3-moe"], first["gpt-oss"]) == (
+        "4.36.0",
+        "4.51.0",
+        "4.55.0",
+    )
+    assert "bert" not in first
+
+
+def test_a_starting_point_keeps_to_its_projects_pins_and_leaves_the_project_out():
+    spec = STACKS["start-axolotl-0.12.2"]
+    assert (spec.pins["transformers"], spec.pins["trl"]) == ("4.55.2", "0.21.0")
+    assert "bitsandbytes==0.47.0" in spec.requires
+    assert "axolotl" not in spec.pins
+
+
 def test_release_day_has_every_transformers_patch_and_other_minors():
     planned = {
         spec.pins["transformers"] for spec in select(STACKS, ["release-day-transformers"]).values()

@@ -35,6 +35,11 @@ def test_a_conflict_is_unresolvable_until_overridden():
     assert (stack.versions["idna"], stack.overrides) == ("2.0", ("idna==2.0",))
 
 
+def test_a_dependency_can_be_left_out():
+    stack = locked("python-dateutil", without=("six",))
+    assert (stack.lock, stack.without) == (("python-dateutil==2.8.2",), ("six",))
+
+
 def test_a_date_cutoff_is_no_conflict():
     with pytest.raises(ToolError):
         locked("fsspec>=2025")

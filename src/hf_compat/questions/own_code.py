@@ -59,7 +59,7 @@ class OwnCode(NamedTuple):
         return self.faults({**versions, PYTHON: setup.target.python})
 
     def with_model(self, typed: str, subject: Subject, listed: Checklist) -> "OwnCode":
-        if not (subject.is_own or os.path.isdir(os.path.expanduser(typed))):
+        if not (subject.has_files or os.path.isdir(os.path.expanduser(typed))):
             return self
         from hf_compat.questions.scripts.api import read_model_code
 

@@ -58,7 +58,7 @@ def answer(library: Library, request: CheckRequest) -> Checked:
     question = _question(library, request, setup, subject, code.tasks)
     subject = subject.for_tasks(library, question.tasks)
     if not request.sealed:
-        listed = scope.checklist_for(catalog, question, setup)
+        listed = scope.checklist_for(library.catalog, question, setup)
         code = code.with_model(os.fspath(request.model), subject, listed)
     were_named = bool(several(request.tasks))
     judge = judge_for(library.knowledge(), question, were_named, names_in(request.ignore), code)

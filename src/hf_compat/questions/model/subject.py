@@ -28,6 +28,7 @@ class Subject(Struct, frozen=True):
     obstacle: str = ""  # why it cannot be probed
     tokenizer_fault: str = ""
     saved_by: str = ""  # the transformers release that its config names
+    has_files: bool = False  # a checkpoint of its own, and no bare model type
 
     @property
     def is_own(self) -> bool:
@@ -153,6 +154,7 @@ def _of_checkpoint(
         notes=tuple(notes),
         tokenizer_fault=fixture.tokenizer_fault(checkpoint),
         saved_by=str(checkpoint.config.get("transformers_version", "")),
+        has_files=True,
     )
     try:
         library.add_model(own_id, fixture.as_model(catalog, checkpoint, files, with_code))
