@@ -14,7 +14,10 @@ from hf_compat.rules.identity import cause_id, cause_of
 from hf_compat.rules.rule import ANY_MODEL, Rule
 from hf_compat.symbols.conflicts import ANY, PYTHONS, TASKS, Conflict, group_file, read_conflicts
 from hf_compat.symbols.manifest import FOLDER, read_manifest
-from hf_compat.versions import ABSENT, OR, PYTHON, is_release
+from hf_compat.symbols.matching import Matcher
+from hf_compat.versions import ABSENT, OR, PYTHON, is_release, parse_version
+
+_UNREADABLE = "unreadable"  # as a version: installed, and inside no span but `any`
 
 
 class SourceFinding(NamedTuple):
@@ -27,8 +30,10 @@ class SourceRules:
     def __init__(self, catalog: Catalog, folder: Path = FOLDER) -> None:
         self._catalog, self._folder = catalog, folder
         self._manifest = read_manifest(folder)
-        self._conflicts: dict[Path, list[Conflict]] = {}
+        self._matchers: dict[tuple[Path, str], Matcher] = {}
+        self._findings: dict[tuple[Matcher, int], SourceFinding] = {}
         self._places: dict[str, dict[str, int]] = {}
+        self._spellings: dict[tuple[str, str], str] = {}
 
     def striking(
         self,
@@ -44,29 +49,28 @@ class SourceRules:
         that the probe needs is taken to be current, and nothing is certain of any other.
         """
         stack = self._spelled(versions)
-        groups = {TASKS: {case.probe for case in cases}}
+        probes = {case.probe for case in cases}
+        groups = {TASKS: probes} if probes else {}
         groups |= {name: {name} for name in neighbours if name in versions}
         own = self._on_demand_folder(stack)
+        folders = (self._folder, own) if own else (self._folder,)
         findings = []
         for group, asked in groups.items():
-            shipped = self._read(group_file(self._folder, group)) if asked else []
-            conflicts = shipped + (self._read(group_file(own, group)) if own else [])
-            hits = []
-            for conflict in conflicts:
-                if not asked.isdisjoint(conflict.entries):
-                    certain = self._strikes(conflict, stack, whole)
-                    if certain is not None:
-                        hits.append((certain and conflict.certain, conflict))
-            told: set[tuple[str, str, str]] = set()
-            for certain, conflict in sorted(hits, key=lambda hit: not hit[0]):
-                news = {
-                    (each, conflict.user, conflict.provider)
-                    for each in conflict.entries
-                    if each in asked
-                }
-                if not news <= told:
-                    told |= news
-                    findings.append(self._finding(conflict, group)._replace(certain=certain))
+            needed = None if whole else self._needs(asked)
+            hits = [
+                (inside and matcher.conflicts[at].certain, matcher, at)
+                for matcher in (self._matcher(folder, group) for folder in folders)
+                for at, inside in matcher.covering(stack, asked, needed)
+            ]
+            told: dict[tuple[str, str], set[str]] = {}
+            for certain, matcher, at in sorted(hits, key=lambda hit: not hit[0]):
+                conflict = matcher.conflicts[at]
+                covered = told.setdefault((conflict.user, conflict.provider), set())
+                if news := asked.intersection(conflict.entries) - covered:
+                    covered |= news
+                    if (matcher, at) not in self._findings:
+                        self._findings[matcher, at] = self._finding(conflict, group)
+                    findings.append(self._findings[matcher, at]._replace(certain=certain))
         return findings
 
     def all(self, groups: Iterable[str] | None = None) -> list[SourceFinding]:
@@ -77,11 +81,11 @@ class SourceRules:
         return [
             self._finding(conflict, group)
             for group in ((TASKS, *self._catalog.neighbours) if groups is None else groups)
-            for conflict in self._read(group_file(self._folder, group))
+            for conflict in read_conflicts(group_file(self._folder, group))
         ]
 
     def unread(self, versions: Mapping[str, str]) -> dict[str, str]:
-        """The releases that the shipped index lacks, unless this stack was read on demand."""
+        """The releases that came after the shipped index, unless this stack was read on demand."""
         stack = self._spelled(versions)
         own = self._on_demand_folder(stack)
         return {} if own and group_file(own, TASKS).is_file() else self._unindexed(stack)
@@ -116,22 +120,29 @@ class SourceRules:
             on_demand.link_stack(self._catalog, index, read, files)
         except ToolError as error:
             return dict.fromkeys(unread, str(error))
-        self._conflicts.clear()
+        self._matchers.clear()
         return {}
 
     def _spelled(self, versions: Mapping[str, str]) -> dict[str, str]:
         """Versions as the index spells them."""
         stack = dict(versions)
-        for package, version in versions.items():
-            if package == PYTHON:
-                stack[package] = ".".join(version.split(".")[:2])
-            elif package in self._manifest.packages and version not in self._order(package):
-                at = self._manifest.position(package, version)
-                if at is not None:
-                    stack[package] = self._manifest.releases(package)[at]
-                elif is_release(version):
-                    stack[package] = version.partition("+")[0]
+        for package in self._manifest.packages.keys() & stack.keys():
+            if (version := stack[package]) not in self._order(package):
+                if (package, version) not in self._spellings:
+                    self._spellings[package, version] = self._spelling(package, version)
+                stack[package] = self._spellings[package, version]
+        if PYTHON in stack:
+            stack[PYTHON] = ".".join(stack[PYTHON].split(".")[:2])
         return stack
+
+    def _spelling(self, package: str, version: str) -> str:
+        """`_UNREADABLE` for a build from source, or a release from before the index begins."""
+        releases, at = self._manifest.releases(package), self._manifest.position(package, version)
+        if at is not None:
+            return releases[at]
+        if is_release(version) and parse_version(version) > parse_version(releases[0]):
+            return version.partition("+")[0]
+        return _UNREADABLE
 
     def _order(self, package: str) -> dict[str, int]:
         if package not in self._places:
@@ -140,17 +151,12 @@ class SourceRules:
         return self._places[package]
 
     def _unindexed(self, stack: Mapping[str, str]) -> dict[str, str]:
-        return {
-            package: version
-            for package, version in stack.items()
-            if package in self._manifest.packages
-            and version not in self._order(package)
-            and is_release(version)
-        }
+        readable = self._readable(stack).items()
+        return {name: version for name, version in readable if version not in self._order(name)}
 
     def _readable(self, stack: Mapping[str, str]) -> dict[str, str]:
-        packages = sorted(self._manifest.packages.keys() & stack.keys())
-        return {package: stack[package] for package in packages if is_release(stack[package])}
+        packages = (each for each in self._manifest.packages if each in stack)
+        return {each: stack[each] for each in packages if stack[each] != _UNREADABLE}
 
     def _on_demand_folder(self, stack: Mapping[str, str]) -> Path | None:
         if not self._unindexed(stack):
@@ -158,48 +164,16 @@ class SourceRules:
         key = repr((self._manifest.linked, self._readable(stack))).encode()
         return locations.cache() / "symbols" / hashlib.sha256(key).hexdigest()[:16]
 
-    def _read(self, path: Path) -> list[Conflict]:
-        if path not in self._conflicts:
-            self._conflicts[path] = read_conflicts(path)
-        return self._conflicts[path]
+    def _matcher(self, folder: Path, group: str) -> Matcher:
+        if (folder, group) not in self._matchers:
+            conflicts = read_conflicts(group_file(folder, group))
+            self._matchers[folder, group] = Matcher(conflicts, self._order)
+        return self._matchers[folder, group]
 
-    def _strikes(self, conflict: Conflict, stack: Mapping[str, str], whole: bool) -> bool | None:
-        """True if it surely does, False if it may, and None if it does not."""
-        certain = True
-        for package, spans in conflict.when.items():
-            version = stack.get(package)
-            if version is None and package != PYTHON and whole:
-                if ABSENT not in spans:
-                    return None
-            elif version is not None:
-                if not self._holds(package, version, spans):
-                    return None
-            elif package in (conflict.user, conflict.provider):
-                return None
-            elif package in self._needs(conflict):
-                if not self._holds(package, next(reversed(self._order(package)), ""), spans):
-                    return None
-            elif ABSENT in spans:
-                certain = False
-            else:
-                return None
-        return certain
-
-    def _needs(self, conflict: Conflict) -> set[str]:
+    def _needs(self, entries: Iterable[str]) -> set[str]:
         probes, parts = self._catalog.probes, self._catalog.dependencies
-        needs = {name for each in conflict.entries if each in probes for name in probes[each].needs}
+        needs = {name for each in entries if each in probes for name in probes[each].needs}
         return needs | {parts.backend, parts.leader}
-
-    def _holds(self, package: str, version: str, spans: list[str]) -> bool:
-        order = self._order(package)
-        at = order.get(version, -1)
-        for span in spans:
-            first, _, last = span.partition("..")
-            if span == ANY or version == first == last:
-                return True
-            if order.get(first, len(order)) <= at <= order.get(last, -2):
-                return True
-        return False
 
     def _finding(self, conflict: Conflict, group: str) -> SourceFinding:
         probes = self._catalog.probes
@@ -229,6 +203,7 @@ class SourceRules:
             basis="source",
             cause=cause,
             citations=tuple(conflict.citations),
+            lacking=lacking if is_lacking else "",
         )
         return SourceFinding(rule, conflict.certain, "" if group == TASKS else group)
 

@@ -76,7 +76,7 @@ def read_function(text: str, with_calls: bool = False) -> Facts:
         flags.append(f"mentions={','.join(_taken(body, rest))}")
     attributes = _SELF_SET.findall(body)
     if "register_" in body or "setattr" in body or "add_module" in body or "__dict__" in body:
-        attributes += _REGISTERED.findall(body) + ["*"] * bool(_ANY_SET.search(body))
+        attributes += _REGISTERED.findall(body) + ["*"] * _sets_any(body)
     declared = " ".join(_GLOBAL.findall(f"\n{body}")) if "global " in body else ""
     warned = "warn" in body and ("eprecat" in body or "renamed" in body or "be removed" in body)
     if with_calls and (node := parse_function(text)):
@@ -88,6 +88,13 @@ def read_function(text: str, with_calls: bool = False) -> Facts:
         tuple(declared.replace(",", " ").split()),
         tuple(_notices(body)) if warned else (),
     )
+
+
+def _sets_any(body: str) -> bool:
+    """A computed name that the function also reads is one that the instance had already."""
+    for name in re.findall(r"getattr\(self, (\w+)\)", body):
+        body = body.replace(f"setattr(self, {name},", "")
+    return bool(_ANY_SET.search(body))
 
 
 def _taken(body: str, rest: str) -> list[str]:

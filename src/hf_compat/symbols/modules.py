@@ -34,11 +34,12 @@ class Modules:
         """`outlines` is by path."""
         self._paths, self._outlines = paths, outlines
         self._done: dict[str, Names] = {}
+        self._endings = sorted({each for found in outlines.values() for each in found.endings})
 
     def stands_alone(self, module: str) -> bool:
         """Whether its names follow from its own file."""
         found = self._outlines.get(self._paths[module])
-        return not found or not (found.stars or found.gathers)
+        return not found or not (found.stars or found.lazy or found.gathers)
 
     def names(self, module: str) -> Names:
         if module not in self._done:
@@ -69,6 +70,7 @@ class Modules:
             "open": is_open,
             "any_module": found.any_module,
             "finder": found.finder,
+            **{f"ending={each}": found.lazy for each in self._endings},
         }
         names[""] = Record("module", "", " ".join(flag for flag, held in flags.items() if held))
         return names

@@ -26,6 +26,7 @@ def subject(notice: str, candidates: Container[str]) -> str:
     """The first of the candidates that is named before the word "deprecated"."""
     said = MENTION.search(notice)
     for word in _WORD.finditer(notice, 0, said.start() if said else 0):
-        if (name := (word[1] or word[2]).rpartition(".")[2]) in candidates:
+        is_of_a_value = notice.endswith("` for ", 0, word.start())  # "using `X` for `name` is ..."
+        if (name := (word[1] or word[2]).rpartition(".")[2]) in candidates and not is_of_a_value:
             return name
     return ""

@@ -10,7 +10,7 @@ from hf_compat.symbols.functions import read_function
 from hf_compat.symbols.records import VALUE, Names, Record
 from hf_compat.symbols.skeleton import Function, dotted, parse_function, skeleton, strings
 
-REVISION = 3  # raise it when outlines change, so that cached ones are read again
+REVISION = 4  # raise it when outlines change, so that cached ones are read again
 _STRUCTURE = "_import_structure"
 _WRITES_GLOBALS = re.compile(
     r"(?:globals|\nvars|\nlocals)\(\)(?:\.update|\.setdefault|\[[^\n]*\] *=[^=])"
@@ -20,6 +20,7 @@ _WRITES_GLOBALS = re.compile(
 _HARMLESS = re.compile(r"LazyModule|__file__|^ *#")
 _ADDS_MODULES = re.compile(r"sys\.modules(?:\[(?!__name__\])[^\n]*\] *=[^=]|\.setdefault|\.update)")
 _ADDS_ANY_MODULE = re.compile(r"\n *__path__(?: *=|\.)")
+_ENDING = re.compile(r"\bname\.endswith\(\"(\w+)\"\)")
 _WORD = re.compile(r"[\"']\.?(?:\w+\.)*([A-Za-z_]\w*)[\"']|\{__name__\}\.(\w+)")
 
 
@@ -33,6 +34,8 @@ class Outline(Struct, array_like=True):
     gathers: bool = False  # a lazy package that offers each `__all__` below it
     any_module: bool = False  # it may have submodules that are not its files
     finder: bool = False  # it installs an import hook, which may serve modules deep below it
+    lazy: bool = False  # a lazy module takes its place
+    endings: list[str] = []  # of the names for which the lazy module that it defines has a fallback
 
 
 def outline(source: bytes, subclassed: tuple[str, ...], tables: tuple[str, ...]) -> Outline:
@@ -83,6 +86,10 @@ class _Reader:
         elif isinstance(node, ast.ClassDef):
             names = ClassReader(node, self._texts, self._subclassed).read()
             self._bind(node.name, names[node.name], conditional)
+            if node.name.endswith("LazyModule"):
+                hooks = [e for e in node.body if getattr(e, "name", "") == "__getattr__"]
+                texts = "".join(self._texts.get(each.lineno, "") for each in hooks)
+                found.endings = sorted(set(_ENDING.findall(texts)))
             if found.names[node.name].kind == "class":
                 found.names.update(names)
         elif isinstance(node, ast.Import):
@@ -172,6 +179,9 @@ class _Reader:
         owner = call.func.value
         if dotted(owner) == "__all__":
             self._export(first)
+        elif dotted(owner) == _STRUCTURE and call.func.attr == "setdefault":
+            if ast.unparse(call.args[-1]) not in ("set()", "[]"):
+                self._offer(first, call.args[-1])
         elif dotted(owner) == _STRUCTURE:
             self._structure(first)
         elif dotted(owner) in self._tables:
@@ -218,7 +228,9 @@ class _Reader:
         if self._replaced and (self._lazy or found.gathers):
             found.names = {name: each for name, each in found.names.items() if name[:2] == "__"}
             found.names.update(self._lazy)
-            found.open = self._computed
+            found.open, found.lazy = self._computed, True
+            if _ADDS_MODULES.search(text):  # what it sets on itself are those modules' old names
+                writes -= text.count("setattr(sys.modules[__name__]")
         elif self._replaced or hooked:
             found.names = {**self._typed.names, **self._lazy, **found.names}
             found.stars += self._typed.stars

@@ -21,6 +21,11 @@ class Record(NamedTuple):
     def values(self, key: str) -> list[str]:
         return [each[len(key) + 1 :] for each in self.flags.split() if each.startswith(f"{key}=")]
 
+    def may_compute(self, name: str) -> bool:
+        """Whether a module may have this name though the index does not list it."""
+        endings = tuple(self.values("ending"))
+        return self.has("open") or name.startswith("__") or name.endswith(endings)
+
     def flagged(self, *flags: str) -> "Record":
         return self._replace(flags=" ".join(dict.fromkeys([*self.flags.split(), *flags])))
 

@@ -156,7 +156,7 @@ class View:
             return Lookup("found", own)
         if below:
             return Lookup("found", below)
-        is_sure = not own and not owner.record.has("open") and not name.startswith("__")
+        is_sure = not own and not owner.record.may_compute(name)
         return Lookup("missing" if is_sure else "unknown", owner, name)
 
     def members(self, cls: Symbol) -> list[Symbol]:

@@ -131,8 +131,8 @@ class Definitions:
         return self.path(self.module(root), rest)
 
     def _of_module(self, module: str, name: str) -> Value:
-        is_closed = name[:2] != "__" and self.records(
-            module, "", lambda each: each.kind == "module" and not each.has("open"), False
+        is_closed = self.records(
+            module, "", lambda each: each.kind == "module" and not each.may_compute(name), False
         )
         below = f"{module}.{name}"
         lacking = pick(is_closed, lambda: MISSING, lambda: UNKNOWN)
