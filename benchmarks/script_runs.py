@@ -28,8 +28,9 @@ class Ending(msgspec.Struct):
 
 
 def endings(stack: Stack, scripts: Sequence[Path]) -> dict[Path, Ending]:
-    folder = locations.cache() / "script-runs"
-    (folder / "bytecode").mkdir(parents=True, exist_ok=True)
+    folder, bytecode = locations.cache() / "script-runs", locations.cache() / "bytecode"
+    for each in (folder, bytecode):
+        each.mkdir(parents=True, exist_ok=True)
     records = {
         script: folder / f"{stack.id}-{hashlib.sha256(script.read_bytes()).hexdigest()[:16]}.json"
         for script in scripts
@@ -37,7 +38,7 @@ def endings(stack: Stack, scripts: Sequence[Path]) -> dict[Path, Ending]:
     if missing := [script for script, record in records.items() if not record.exists()]:
         with spare() as place, tempfile.TemporaryDirectory() as work:
             done = subprocess.run(
-                [install_reusing(stack, place), DRIVER, folder / "bytecode", *missing],
+                [install_reusing(stack, place), DRIVER, bytecode, *missing],
                 cwd=work,
                 env={**os.environ, **_SETTINGS, "HF_HOME": work},
                 capture_output=True,

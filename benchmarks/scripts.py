@@ -27,7 +27,8 @@ def drawn_stacks() -> list[Stack]:
     stacks = {run.stack.name: run.stack for run in runs if run.stack.name.startswith(DRAWN_FROM)}
     names = sorted(stacks)
     random.Random(SEED).shuffle(names)
-    return [stacks[each] for each in names[:STACKS]]
+    drawn = (stacks[each] for each in names[:STACKS])
+    return sorted(drawn, key=lambda each: each.versions["torch"])  # so that it is installed once
 
 
 def is_name_or_signature(script: Path, ending: Ending) -> bool:
