@@ -17,6 +17,10 @@ class ToolError(CompatError):
     """uv, the index, the disk or an interpreter let a run down. It says nothing of the stack."""
 
 
+class NoSuchReleaseError(ToolError):
+    """The package index answered, and lacks what was asked for. A mirror may only be behind."""
+
+
 class UnresolvableError(CompatError):
     """A stack's declared bounds conflict."""
 

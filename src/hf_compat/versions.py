@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from packaging.specifiers import SpecifierSet
@@ -16,18 +16,19 @@ NOT, OR = "not ", " || "
 PYTHON = "python"  # among a stack's versions, it counts as one more package
 SOURCE_LABEL = "+source."  # marks a version that was built from a repository or folder
 
-parse_version = cache(Version)
-_parse_specifier = cache(SpecifierSet)
+_cache = lru_cache(100_000)  # bounded, since a service is asked about versions without end
+parse_version = _cache(Version)
+_parse_specifier = _cache(SpecifierSet)
 _STORED_BOUND = re.compile(r"([a-z0-9-]+)((?:[<>=!~][^;\s]*)?)(?:; (.+))?")
 
 
-@cache
+@_cache
 def is_release(version: str) -> bool:
     """What is known of a release says nothing of a build from source that shares its number."""
     return SOURCE_LABEL not in version and not parse_version(version).is_prerelease
 
 
-@cache
+@_cache
 def in_range(version: str | None, versions: str) -> bool:
     """A range is a specifier or `absent`, several joined by `||`, or one of those after `not`."""
     if versions.startswith(NOT):
@@ -39,7 +40,7 @@ def in_range(version: str | None, versions: str) -> bool:
     return _parse_specifier(versions).contains(parse_version(version), prereleases=True)
 
 
-@cache
+@_cache
 def parse_requirement(line: str) -> "Requirement":
     # Imported late: it brings much of the standard library along.
     from packaging.requirements import Requirement
@@ -53,7 +54,7 @@ class Bound(NamedTuple):
     marker: str
 
 
-@cache
+@_cache
 def parse_bound(line: str) -> Bound:
     """A requirement as release lists spell it. A full parse would take most of an answer's time."""
     if found := _STORED_BOUND.fullmatch(line):
@@ -63,7 +64,7 @@ def parse_bound(line: str) -> Bound:
     return Bound(name, str(each.specifier), str(each.marker or ""))
 
 
-@cache
+@_cache
 def bounds(requires: tuple[str, ...] | None) -> dict[str, str]:
     """A release's requirements that hold on every platform, as a range for each package."""
     found: dict[str, list[str]] = {}
@@ -73,7 +74,7 @@ def bounds(requires: tuple[str, ...] | None) -> dict[str, str]:
     return {name: ",".join(filter(None, ranges)) for name, ranges in found.items()}
 
 
-@cache
+@_cache
 def series(version: str) -> tuple[int, ...]:
     """The minor release, which its patches share."""
     return (*parse_version(version).release, 0)[:2]

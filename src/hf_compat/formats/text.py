@@ -20,6 +20,7 @@ from hf_compat.rules.rule import Rule
 from hf_compat.versions import in_words
 
 EXPLAIN = "compat explain ID shows a failure's traceback and stacks."
+LOCK = "--format requirements gives the whole lock, untracked packages included."
 SIGHTINGS_SHOWN = 3
 GROUPS_SHOWN = 8
 
@@ -90,16 +91,16 @@ def resolution(answer: Resolution, verbose: bool = False) -> str:
         *section("Advice", (f"{each.id}: {each.text}" for each in answer.advice)),
         *section("Warnings", warnings(answer.warnings, verbose)),
         *section("Evidence", _evidence(answer)),
+        *section("Lock", [LOCK] * bool(answer.lock)),
         *limits(answer, verbose),
     ]
     return "\n".join(lines) + "\n"
 
 
 def _evidence(answer: Resolution) -> list[str]:
-    lines = [passes(answer.evidence, answer.stack)] if answer.stack else []
-    if answer.lock:
-        lines.append("--format requirements gives the whole lock, untracked packages included.")
-    return lines or [EXPLAIN] * bool(answer.findings)
+    if answer.stack:
+        return [passes(answer.evidence, answer.stack)]
+    return [EXPLAIN] * bool(answer.findings and not answer.pins)
 
 
 def table(rows: Sequence[tuple[str, str]]) -> str:

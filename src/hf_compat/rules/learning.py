@@ -1,10 +1,8 @@
 """Every rule that the observations support. docs/breakages.md says how they are found."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
-
-from msgspec.structs import replace
 
 from hf_compat.catalog.checklist import PLAINEST_MODEL, ProbeCase
 from hf_compat.catalog.tables import Catalog
@@ -16,6 +14,7 @@ from hf_compat.rules.blame import Blame, Jury
 from hf_compat.rules.clues import Clues, clues, is_masked, outside_model_code, raised_in
 from hf_compat.rules.clusters import clusters
 from hf_compat.rules.identity import cause_id, cause_of
+from hf_compat.rules.merging import merged
 from hf_compat.rules.rule import ANY_MODEL, Rule
 from hf_compat.rules.space import Box, Space
 from hf_compat.rules.unsupported import too_old_releases
@@ -32,9 +31,10 @@ class _Region(NamedTuple):
     failures: Failures
 
 
-def learn(catalog: Catalog, timeline: Timeline, matrix: Matrix) -> list[Rule]:
+def learn(catalog: Catalog, timeline: Timeline, matrix: Matrix, read: Iterable[Rule]) -> list[Rule]:
     too_old = too_old_releases(catalog, matrix)
-    return [*too_old, *_Learner(catalog, timeline, matrix, too_old).rules()]
+    learned = list(_Learner(catalog, timeline, matrix, too_old).rules())
+    return [*too_old, *merged(matrix, learned, read)]
 
 
 class _Learner:
@@ -70,9 +70,7 @@ class _Learner:
                 failures = self._unmasked(failures, regions)
             regions[key] = sorted(self._regions(failures), key=self._oldest_first)
         for (cause, kind), found in sorted(regions.items()):
-            for number, region in enumerate(found, 1):
-                rule = self._rule(cause, kind, region)
-                yield replace(rule, id=f"{rule.id}-{number}") if number > 1 else rule
+            yield from (self._rule(cause, kind, region) for region in found)
 
     def _sample(self, case: ProbeCase, stacks: int) -> Observation:
         return self.matrix[self.matrix.ids_of(stacks)[0]].results[case]

@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from hf_compat.catalog.plans import StackSpec
 from hf_compat.catalog.tables import Catalog
-from hf_compat.errors import ToolError, UnresolvableError
+from hf_compat.errors import NoSuchReleaseError, ToolError, UnresolvableError
 from hf_compat.evidence.records import Releases, Stack
 from hf_compat.evidence.timeline import Timeline
 from hf_compat.planner.composing import named_versions
@@ -18,10 +18,9 @@ from hf_compat.runner import uv
 from hf_compat.sources.host import current_platform
 
 # uv says "No solution found" for these too, and none of them is a conflict between bounds.
-_NOT_A_CONFLICT = re.compile(
-    r"network|offline|not found in the|no versions? of|exclude.newer|has no (usable )?wheels"
-    r"|could not be queried|index",
-    re.I,
+_UNREACHED = re.compile(r"network|offline|in the cache|could not be queried", re.I)
+_NOT_OFFERED = re.compile(
+    r"not found in the|no versions? of|exclude.newer|has no (usable )?wheels|index", re.I
 )
 
 
@@ -74,10 +73,12 @@ def compile_pins(
             )
         except ToolError as error:
             reason = str(error).partition("No solution found")[2]
-            if reason and not _NOT_A_CONFLICT.search(str(error)):
-                words = re.sub(r"^[^:]*:[\s╰─▶]*(cause: )?", "", " ".join(reason.split()))
-                raise UnresolvableError(f"declared bounds conflict: {words}") from error
-            raise
+            if not reason or _UNREACHED.search(str(error)):
+                raise
+            words = re.sub(r"^[^:]*:[\s╰─▶]*(cause: )?", "", " ".join(reason.split()))
+            if _NOT_OFFERED.search(words):
+                raise NoSuchReleaseError(f"uv found no release to install: {words}") from error
+            raise UnresolvableError(f"declared bounds conflict: {words}") from error
     return tuple(sorted(_pins(output)))
 
 

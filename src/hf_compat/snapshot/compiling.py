@@ -14,6 +14,7 @@ from hf_compat.rules.learning import learn
 from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.causes import causes
 from hf_compat.snapshot.evidence import Evidence, StoredReleases
+from hf_compat.symbols.conflicts import TASKS
 
 
 def declared(catalog: Catalog, releases: Releases) -> Tables:
@@ -35,7 +36,8 @@ def laid_over(
     _add_newest(tables, "newest/any", stacks)
     _add_newest(tables, "newest/planned", (each for each in stacks if each.stack.name))
     known = Evidence(tables, catalog, device)
-    _add_rules(tables, catalog, learn(catalog, known.timeline, known.stacks))
+    read = (each.rule for each in known.source.all([TASKS]) if each.certain)
+    _add_rules(tables, catalog, learn(catalog, known.timeline, known.stacks, read))
     tables.put("causes", causes(known))
     return tables
 

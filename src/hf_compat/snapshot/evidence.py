@@ -12,6 +12,7 @@ from hf_compat.evidence.results import StackResults
 from hf_compat.evidence.tables import Tables
 from hf_compat.evidence.timeline import Timeline
 from hf_compat.rules.rule import ANY_MODEL, Rule
+from hf_compat.rules.source import SourceRules
 from hf_compat.versions import is_release
 
 
@@ -48,7 +49,12 @@ class Evidence:
         return self.tables.get("newest/planned", date) or self.tables.get("newest/any", date)
 
     @cached_property
+    def source(self) -> SourceRules:
+        return SourceRules(self.catalog)
+
+    @cached_property
     def breakages(self) -> list[Rule]:
+        """Those that runs have shown. `source` has the ones that were only read."""
         return [self._rule(number) for number in range(self.tables.get("rules", int) or 0)]
 
     def breakages_of(self, cases: Iterable[ProbeCase]) -> list[Rule]:

@@ -113,7 +113,8 @@ def _has_files(folder: Path) -> bool:
 def _declared() -> tuple[Tables, str]:
     if BUILT.is_dir():
         return _built("declared", None), cache.fingerprint([BUILT])
-    inputs = [locations.MATRIX, locations.SHIPPED_RESULTS / "releases"]
+    read = ("releases", "symbols/conflicts")
+    inputs = [locations.MATRIX, *(locations.SHIPPED_RESULTS / each for each in read)]
     key = cache.fingerprint([*(_CODE / each for each in _COMPILING_CODE), *inputs])
     return cache.remembered(str(_CODE), key, None, _compile_declared), key
 

@@ -126,3 +126,6 @@ class Faults:
                 seen.add(rule.cause)
                 basis: Basis = "inferred" if rule.basis == "observed" else rule.basis
                 yield Fault(rule, basis, tuple(rule.affected(self.unsettled)), rule.stacks)
+        for rule, certain, _ in self._likeness.read(self.unsettled) if self.unsettled else ():
+            if rule.cause not in seen and (cases := tuple(rule.affected(self.unsettled))):
+                yield Fault(rule, "source", cases, certain=certain)

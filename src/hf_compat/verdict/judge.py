@@ -1,6 +1,6 @@
 """The verdict on a set of versions. Every question gets it from here."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -115,7 +115,8 @@ class Judge(Struct, frozen=True):
         carry = Carrier(likeness, listed).best() if is_clear else None
 
         read = (each for reader in self.readers for each in reader(setup, listed, ran.unsettled))
-        found = _each_cause_once([*ran.found, *read, *self._conflicts(setup, carry)])
+        imports = self._neighbours(likeness)
+        found = _each_cause_once([*ran.found, *read, *imports, *self._conflicts(setup, carry)])
         certain = [each for each in found if each.certain]
         lesser = [each for each in found if not (each.certain or self.ignores(each.rule))]
         carries = carry and not (certain or carry.unsupported)
@@ -131,6 +132,12 @@ class Judge(Struct, frozen=True):
             carry=carry,
             chosen=assess(catalog, listed, carry.measured) if carry and carries else None,
         )
+
+    def _neighbours(self, likeness: Likeness) -> Iterator[Fault]:
+        held = likeness.versions.keys() & self.known.catalog.neighbours.keys()
+        for rule, certain, name in likeness.read((), sorted(held)) if held else ():
+            decides = certain and name in self.neighbours
+            yield Fault(rule, "source", certain=decides, subject=f"importing {name}")
 
     def _conflicts(self, setup: Environment, carry: Carry | None) -> list[Fault]:
         """A pass with these very versions outranks a bound that forbids them."""

@@ -1,12 +1,13 @@
 """Which stacks' runs speak for a user's tracked versions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from hf_compat.catalog.checklist import ProbeCase
 from hf_compat.environment import Environment
 from hf_compat.evidence.matrix import by_fewest, union
 from hf_compat.rules.rule import Rule
+from hf_compat.rules.source import SourceFinding
 from hf_compat.snapshot.evidence import Evidence
 from hf_compat.verdict.assessment import plain
 from hf_compat.versions import PYTHON
@@ -36,6 +37,20 @@ class Likeness:
             and all(map(setup.is_certain, rule.ranges))
             and (setup.lists_untracked or rule.lacking in ("", *self.known.catalog.packages))
         )
+
+    def read(
+        self, cases: Iterable[ProbeCase], neighbours: Iterable[str] = ()
+    ) -> list[SourceFinding]:
+        """What the releases' source says of the cases, and of importing the neighbours."""
+        setup, tracked = self.setup, self.known.catalog.packages
+        found = self.known.source.striking(
+            self.versions, cases, neighbours, whole=setup.lists_untracked
+        )
+        return [
+            each
+            for each in found
+            if all(name not in tracked or setup.is_certain(name) for name in each.rule.ranges)
+        ]
 
     def alike(self, case: ProbeCase) -> int:
         """The stacks on this Python and platform that differ in nothing which the case touched."""

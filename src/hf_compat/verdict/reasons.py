@@ -15,7 +15,7 @@ def outlook_reason(judgement: Judgement) -> str:
     if judgement.outlook == "likely":
         rate = judgement.likeness.known.catalog.outlook
         return (
-            "No rule applies, and releases around these have passed together. "
+            "No known fault applies, and releases around these have passed together. "
             f"Of {rate.likely} unseen stacks that met this test, {rate.passed} passed."
         )
     if judgement.outlook is None:

@@ -36,7 +36,7 @@ def _from_probes(judge: Judge, judgement: Judgement) -> Iterator[Caution]:
     for fault in ran.found:
         rule = fault.rule
         for name in dict.fromkeys(case.probe for case in fault.checks):
-            if name in told or judge.ignores(rule):
+            if name in told or judge.ignores(rule) or not fault.certain:
                 continue
             told.add(name)
             if rule.kind == "hazard":

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from hf_compat.catalog.checklist import Checklist, needs
 from hf_compat.environment import Environment, Target
-from hf_compat.errors import ToolError, UnresolvableError
+from hf_compat.errors import NoSuchReleaseError, ToolError, UnresolvableError
 from hf_compat.log import step
 from hf_compat.planner.picking import Pins
 from hf_compat.questions.proposing import Proposer
@@ -21,6 +21,7 @@ from hf_compat.versions import PYTHON, in_range
 _MONTHS_AWAY = (0, 1, -1, 3, -3, 6, -6, 12, -12, 18, -18)
 _STACKS_TO_START_FROM = 3
 _MOST_JUDGED = 16
+_MOST_CLEAR = 8
 _MOST_LOCKED = 3
 _OFFLINE = "These are the tracked pins alone: the whole lock needs the package index."
 
@@ -113,6 +114,9 @@ class Composer:
                 )
                 self.troubles.append(str(error))
                 return None
+            except NoSuchReleaseError as error:
+                self.troubles.append(str(error))
+                return None
             except ToolError as error:
                 step(str(error))
                 return Composed(judgement, named, [f"{_OFFLINE} {_gist(error)}"])
@@ -132,6 +136,8 @@ class Composer:
         exact = {name: ranking.exact(holds.get(name)) for name in self.read}
         fixed = {name: timeline.spelling(name, each) for name, each in exact.items() if each}
         found, seen = [], []
+        # Where a required case has passed nowhere, no proposal can be likely.
+        is_hopeless = not all(self.known.stacks.column(e).passed for e in self.listed.required)
         for start in self._starts(proposer):
             setup = proposer.pick(fixed, start.wished)
             if setup is None or setup.versions in seen:
@@ -139,7 +145,8 @@ class Composer:
             seen.append(setup.versions)
             if judgement := proposer.judged(fixed, start.wished):
                 found.append((judgement, start))
-            if len(seen) >= _MOST_JUDGED or (judgement and not judgement.doubts):
+            is_enough = len(found) >= (1 if is_hopeless else _MOST_CLEAR)
+            if is_enough or len(seen) >= _MOST_JUDGED or (judgement and not judgement.doubts):
                 break
         step(f"{len(found)} of {len(seen)} proposals clear every rule")
         return min(found, key=lambda each: len(each[0].doubts), default=None)

@@ -109,5 +109,9 @@ def _nearest(known: Evidence, question: Question, listed: Checklist) -> list[str
     nearest = ranking.best(known, free, listed, stacks)
     assert nearest is not None
     theirs = {**nearest.versions, PYTHON: nearest.stack.python}
-    missed = {e: theirs.get(e, "absent") for e in held if not in_range(theirs.get(e), held[e])}
+    missed = {
+        "Python" if name == PYTHON else name: theirs.get(name, "absent")
+        for name in held
+        if not in_range(theirs.get(name), held[name])
+    }
     return [f"The nearest stack that passed, {nearest.id}, has {in_words(missed)}."] * bool(missed)
