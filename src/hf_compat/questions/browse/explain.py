@@ -1,6 +1,6 @@
 """Everything known about one id, with the observations behind it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from hf_compat.answers import Explanation, Sighting
@@ -16,6 +16,7 @@ from hf_compat.snapshot.evidence import Evidence
 from hf_compat.verdict.assessment import passing
 from hf_compat.verdict.failures import checks_in_words, involved
 
+_RANGES_SHOWN = 8
 # Findings and warnings carry these ids, which name no single thing.
 _GENERAL = {
     "declared-conflict": "No stack fits the constraints, because of the bounds that the packages "
@@ -60,6 +61,8 @@ def explain(known: Evidence, name: str) -> Explanation:
         return explainers[name]()
     if rule := rule_named(known, name):
         return explain_breakage(known, rule)
+    if read := [each.rule for each in known.source.all() if each.rule.answers_to(name)]:
+        return _read_only(read)
     # An earlier id whose failures no longer make a rule still leads to them.
     for error in sorted(errors - {""}):
         if without_number(name).endswith(f"-{failure_id(normalize_error(error))}"):
@@ -135,6 +138,21 @@ def explain_breakage(known: Evidence, breakage: Rule) -> Explanation:
         "traceback": seen[-1].observation.traceback if seen else "",
     }
     return Explanation(breakage.id, "breakage", breakage.summary, _filled(facts), seen)
+
+
+def _read_only(rules: Sequence[Rule]) -> Explanation:
+    """One cause that no run has met, with each of its ranges."""
+    first, extents = rules[0], list(dict.fromkeys(each.extent for each in rules))
+    more = [f"and {len(extents) - _RANGES_SHOWN} more"] * (len(extents) > _RANGES_SHOWN)
+    facts = {
+        "error": first.error,
+        "range": "\n".join([*extents[:_RANGES_SHOWN], *more]),
+        "culprits": ", ".join(first.packages),
+        "probes": checks_in_words(first.checks),
+        "run": "Never. This was read from the releases' source.",
+        "source": "\n".join(first.citations),
+    }
+    return Explanation(first.id, "breakage", first.summary, _filled(facts))
 
 
 def _probe(known: Evidence, name: str) -> Explanation:

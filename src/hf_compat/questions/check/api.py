@@ -27,6 +27,7 @@ from hf_compat.snapshot.library import Library
 from hf_compat.sources import project
 from hf_compat.sources.questions import parse_holds, parse_question
 from hf_compat.verdict import scope
+from hf_compat.versions import in_words
 
 if TYPE_CHECKING:
     from hf_compat.sources.listings.installed import Interpreter
@@ -45,6 +46,8 @@ def answer(library: Library, request: CheckRequest) -> Checked:
         from hf_compat.questions.check.upgrade import upgraded
 
         setup, interpreter = upgraded(library.knowledge(), setup, upgrades), None
+
+    setup = _with_new_releases_read(library, request, setup)
 
     subject = identify(
         library,
@@ -108,6 +111,19 @@ def _versions(library: Library, request: CheckRequest) -> tuple[Environment, "In
     if request.baseline == "-" and "-" in files:
         raise UsageError("only one input can come from stdin.")
     return read_versions(library, files, environment, target)
+
+
+def _with_new_releases_read(
+    library: Library, request: CheckRequest, setup: Environment
+) -> Environment:
+    source = library.knowledge().source
+    if (unread := source.unread(setup.versions)) and not request.sealed:
+        request.progress(f"Reading the source of {in_words(unread)}")
+        for package, reason in source.read_on_demand(setup.versions).items():
+            step(f"{package} was not read: {reason}")
+        unread = source.unread(setup.versions)
+    note = f"Newer than compat's index, and not read, which needs the network: {in_words(unread)}."
+    return replace(setup, notes=(*setup.notes, note)) if unread else setup
 
 
 def _baseline(library: Library, request: CheckRequest, setup: Environment) -> Environment | None:

@@ -28,8 +28,6 @@ class Settler:
         self.script = Path(request.smoke_test).absolute() if request.smoke_test else None
 
     def settle(self, setup: Environment, python: "Interpreter | None" = None) -> Judgement:
-        if not self.request.sealed:
-            self._read_new_releases(setup)
         judgement = self.judge.judge(setup)
         if not self.request.run or setup.refusal or (judgement.chosen and not self.script):
             return judgement
@@ -66,20 +64,6 @@ class Settler:
             if not any(each.checks for each in fixed.faults):
                 break
         return None
-
-    def _read_new_releases(self, setup: Environment) -> None:
-        """Older ones than the index holds are not read: nothing that they met is indexed."""
-        known = self.judge.known
-        unread = known.source.unread(setup.versions)
-        newer = [e for e, each in unread.items() if known.source.is_newer(e, each)]
-        if newer:
-            self.request.progress(f"Reading {in_words({e: unread[e] for e in newer})}")
-            for name, why in known.source.read_on_demand(setup.versions).items():
-                step(why)
-                self.notes[name] = (
-                    f"{name} {unread[name]} is newer than the index, and its source has not been "
-                    "read: that needs the package index. -v shows why it failed."
-                )
 
     def _with_script(self, judgement: Judgement, seen: Observation) -> Judgement:
         """The user's own smoke test is one more required probe."""
