@@ -15,6 +15,13 @@ from .fixtures.runs import ROWS
 from .parallel import expect_update, join_ranks, plain_update
 
 
+def _mean_of_ones(case: Case) -> float:
+    """FSDP asks the backend for a mean. Some releases of gloo, the CPU's backend, give a sum."""
+    mean, ones = torch.zeros(1, device=case.device), torch.ones(2, device=case.device)
+    torch.distributed.reduce_scatter_tensor(mean, ones, torch.distributed.ReduceOp.AVG)
+    return float(mean) if case.device == "cpu" else 1.0
+
+
 def fsdp(case: Case) -> None:
     from torch.distributed.checkpoint.state_dict import StateDictOptions, get_model_state_dict
 
@@ -35,8 +42,9 @@ def fsdp(case: Case) -> None:
     expect(held < 0.6 * len(before), "the weights were not sharded")
 
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    share = 1 / (2 * _mean_of_ones(case))
     for row in ids[rank::2, None].to(case.device):  # two steps of accumulation
-        (model(input_ids=row, labels=row, use_cache=False).loss / 2).backward()
+        (model(input_ids=row, labels=row, use_cache=False).loss * share).backward()
     optimizer.step()
 
     whole: Any = get_model_state_dict(model, options=StateDictOptions(full_state_dict=True))

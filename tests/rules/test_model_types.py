@@ -39,7 +39,7 @@ def test_no_rule_covers_a_release_that_has_the_type():
     [("gemma3n", "gemma3n", "4.53.0"), ("Qwen/Qwen3-30B-A3B", "qwen3-moe", "4.51.0")],
 )
 def test_check_and_resolve_say_too_old(tmp_path, typed, model, first):
-    asked = ("--model", typed, "--task=lora", "--results", tmp_path / "empty")
+    asked = ("--model", typed, "--task=lora", "--results", save(tmp_path, run_of(stack())))
     for code, answer in (
         check_json("-r", pins_file(tmp_path / "pins.txt"), *asked),
         resolve_json("--with=transformers==4.48.3", *asked),
