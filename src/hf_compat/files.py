@@ -1,14 +1,13 @@
 """Writing a file so that no reader, crash or full disk ever leaves half of it."""
 
 import os
-import secrets
 from pathlib import Path
 
 from hf_compat.errors import DataError
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

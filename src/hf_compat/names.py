@@ -1,6 +1,5 @@
 """Matching the names that people type."""
 
-import difflib
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
@@ -18,6 +17,8 @@ def squash(name: str) -> str:
 
 
 def closest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    import difflib  # only a mistyped name needs it
+
     spellings = {squash(each): each for each in known}
     near = difflib.get_close_matches(squash(name[:LONGEST_NAME]), spellings, 1, cutoff)
     return spellings[near[0]] if near else None

@@ -43,7 +43,10 @@ def parse(arguments: Sequence[str]) -> Namespace:
     top.add_argument("-v", "--verbose", dest="logs", action="store_true", help="log each step")
     commands = top.add_subparsers(title="commands", dest="command", metavar="COMMAND")
     typed = next((each for each in arguments if not each.startswith("-")), None)
-    for name, (module_name, summary) in COMMANDS.items():
+    # The others are listed only in the top's help and errors.
+    is_first = bool(arguments) and arguments[0] in COMMANDS
+    for name in arguments[:1] if is_first else COMMANDS:
+        module_name, summary = COMMANDS[name]
         parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == typed:
             if module_name == "sweep" and os.name != "posix":

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Container, Iterable
-from typing import TYPE_CHECKING
+from contextlib import suppress
 
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from hf_compat.answers import Question
 from hf_compat.catalog.tables import Catalog
@@ -13,9 +13,10 @@ from hf_compat.names import LONGEST_NAME, closest, look_up, squash
 from hf_compat.sources.host import active_python, current_platform, platform_named
 from hf_compat.sources.listings.entries import canonical
 
-if TYPE_CHECKING:
-    from packaging.requirements import Requirement
-
+_HOLD = re.compile(
+    r"(?P<name>[^\W_]([\w.-]*[^\W_])?)\s*(\[[\w\s,.-]*\])?\s*(\()?(?P<versions>[^()]*)(?(4)\))",
+    re.ASCII,
+)
 PLATFORMS = ("linux-x86_64", "linux-aarch64", "darwin-arm64", "darwin-x86_64", "windows-x86_64")
 
 
@@ -74,29 +75,26 @@ def parse_holds(
 ) -> dict[str, SpecifierSet]:
     holds: dict[str, SpecifierSet] = {}
     for spec in specs:
-        requirement = _requirement(spec, option)
-        name = _package(requirement.name, catalog, locked_packages)
+        typed, versions = _requirement(spec, option)
+        name = _package(typed, catalog, locked_packages)
         # A local label such as +cu121 names a build of a release, and evidence is kept by release.
-        public = ",".join(str(each).partition("+")[0] for each in requirement.specifier)
+        public = ",".join(str(each).partition("+")[0] for each in versions)
         holds[name] = holds.get(name, SpecifierSet()) & SpecifierSet(public)
     return holds
 
 
-def _requirement(spec: str, option: str) -> "Requirement":
-    from packaging.requirements import InvalidRequirement, Requirement  # slow to import
-
+def _requirement(spec: str, option: str) -> tuple[str, SpecifierSet]:
+    """packaging.requirements would take a sixth of the answer's time to import."""
     wanted = f"{option} takes one package, such as transformers==4.48.3 or 'trl<0.15'"
     if len(spec) > LONGEST_NAME:
         raise UsageError(f"{wanted}, in at most {LONGEST_NAME} characters.")
-    try:
-        requirement = Requirement(spec.strip())
-    except InvalidRequirement as error:
-        raise UsageError(f"{wanted}, not {spec!r}.") from error
-    if requirement.url or requirement.marker:
+    found = _HOLD.fullmatch(spec.strip())
+    if found and re.search("[@;]", found["versions"]):
         raise UsageError(f"{wanted}, with no URL or marker, not {spec!r}.")
-    if re.search(r"(^|-)v?\d+\.\d", requirement.name):
-        raise UsageError(f"{wanted}, not {spec!r}.")
-    return requirement
+    if found and not re.search(r"(^|-)v?\d+\.\d", found["name"]):
+        with suppress(InvalidSpecifier):
+            return found["name"], SpecifierSet(found["versions"])
+    raise UsageError(f"{wanted}, not {spec!r}.")
 
 
 def _package(typed: str, catalog: Catalog, locked_packages: Container[str]) -> str:

@@ -1,10 +1,10 @@
 """Models whose own code cannot be run here, so that another model runs in their place."""
 
-from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from hf_compat.answers import Finding
 from hf_compat.catalog.tables import Catalog
+from hf_compat.versions import parse_bound
 
 
 def replaced(catalog: Catalog, model: str) -> bool:
@@ -14,7 +14,8 @@ def replaced(catalog: Catalog, model: str) -> bool:
 
 def caps(catalog: Catalog, model: str) -> dict[str, SpecifierSet]:
     stand_in = catalog.models[model].stand_in
-    return {cap.name: cap.specifier for cap in map(Requirement, stand_in.caps if stand_in else ())}
+    bounds = map(parse_bound, stand_in.caps if stand_in else ())
+    return {each.name: SpecifierSet(each.versions) for each in bounds}
 
 
 def notes(catalog: Catalog, model: str) -> tuple[str, ...]:
