@@ -1,11 +1,23 @@
 from argparse import ArgumentParser
 
-from benchmarks import accuracy, answering, coverage, diagnosing, reading, serving, sweeping
+from benchmarks import (
+    accuracy,
+    answering,
+    composing,
+    coverage,
+    diagnosing,
+    fixing,
+    reading,
+    serving,
+    sweeping,
+)
 
 PARTS = {
     "coverage": coverage.measure,
     "accuracy": accuracy.measure,
     "answering": answering.measure,
+    "composing": composing.measure,
+    "fixing": fixing.measure,
     "diagnosing": diagnosing.measure,
     "reading": reading.measure,
     "serving": serving.measure,

@@ -4,7 +4,11 @@ import os
 import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Sequence
 from pathlib import Path
+
+from uv import find_uv_bin
 
 REPEATS = 9
 # A child's peak memory starts at its parent's, so a small process stands between.
@@ -43,7 +47,19 @@ def once(scratch: Path, *arguments: object) -> tuple[float, float]:
     return seconds, kilobytes / 1024
 
 
-def typical(scratch: Path, *arguments: object, repeats: int = REPEATS) -> str:
+def median(scratch: Path, *arguments: object, repeats: int = REPEATS) -> tuple[float, float]:
     runs = [once(scratch, *arguments) for _ in range(repeats)]
     seconds, memory = map(statistics.median, zip(*runs, strict=True))
-    return f"{seconds:.2f} s, {memory:.0f} MB"
+    return seconds, memory
+
+
+def typical(scratch: Path, *arguments: object, repeats: int = REPEATS) -> str:
+    return "{:.2f} s, {:.0f} MB".format(*median(scratch, *arguments, repeats=repeats))
+
+
+def uv_compile(requirements: Sequence[str], python: str) -> float:
+    """Seconds for `uv pip compile` with an empty cache."""
+    command = [find_uv_bin(), "pip", "compile", "-", "--no-cache", f"--python-version={python}"]
+    started = time.perf_counter()
+    subprocess.run(command, input="\n".join(requirements).encode(), capture_output=True, check=True)
+    return time.perf_counter() - started

@@ -1,4 +1,4 @@
-"""`check`, `diagnose` and `preflight` on large inputs."""
+"""`diagnose` and `preflight` on large inputs."""
 
 import json
 import tempfile
@@ -8,20 +8,10 @@ from pathlib import Path
 import pyarrow
 import pyarrow.parquet
 
-import hf_compat
-from benchmarks.processes import once, typical
+from benchmarks.processes import typical
 
 ROWS = 1_000_000
 ERROR = "TypeError: DPOTrainer.log() takes 2 positional arguments but 3 were given\n"
-
-
-def _pins(path: Path, *changed: str) -> Path:
-    """A verified lock, filled up to 300 lines."""
-    lock = hf_compat.resolve(tasks="lora,sft", holds="transformers==4.48.3").lock
-    pins = dict(each.split("==") for each in (*lock, *changed))
-    pins |= {f"package-{number}": "1.0" for number in range(300 - len(pins))}
-    path.write_text("".join(f"{name}=={version}\n" for name, version in pins.items()))
-    return path
 
 
 def _data(scratch: Path) -> list[Path]:
@@ -43,14 +33,6 @@ def _data(scratch: Path) -> list[Path]:
 def measure() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        for name, changed in {
-            "a verified lock": (),
-            "one that needs a fix": ("trl==0.12.1",),
-        }.items():
-            command = ("check", "-r", _pins(scratch / "pins.txt", *changed))
-            once(scratch, *command)
-            yield f"check, {name}: {typical(scratch, *command)}"
-
         step = "[rank0]: {'loss': 1.2345, 'grad_norm': 0.5, 'epoch': 0.1}  45%|████▌  | 45/100\r"
         with (scratch / "log").open("w", encoding="utf-8") as file:
             file.writelines(step for _ in range(100 * 2**20 // len(step.encode())))

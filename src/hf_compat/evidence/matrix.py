@@ -1,5 +1,7 @@
 """The results by column. Stacks are numbered, and a set of stacks is a bit mask."""
 
+import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
@@ -13,6 +15,7 @@ from hf_compat.evidence.results import StackResults
 from hf_compat.evidence.tables import Tables
 from hf_compat.versions import PYTHON, in_range, is_release, parse_version
 
+_UNBROKEN = re.compile(r"(>=[\d.]+)?,?(<=?[\d.]+)?")
 PLATFORM = "platform"
 
 
@@ -94,12 +97,23 @@ class Matrix(Mapping[str, StackResults]):
     def within(self, package: str, versions: str) -> int:
         if (found := self._within.get((package, versions))) is None:
             held = self.versions(package)
-            found = union(mask for each, mask in held.items() if in_range(each, versions))
+            found = union(held[each] for each in self._around(package, versions))
             if in_range(None, versions):
                 found |= self.everything & ~union(held.values())
             if len(self._within) < 50_000:  # a service is asked about ranges without end
                 self._within[package, versions] = found
         return found
+
+    def _around(self, package: str, versions: str) -> Sequence[str]:
+        """The stored versions in a range. Most ranges have no gap, so bisection finds their ends."""
+        held = list(self.versions(package))
+        if not versions:
+            return held
+        if not (found := _UNBROKEN.fullmatch(versions)):
+            return [each for each in held if in_range(each, versions)]
+        first = bisect_left(held, True, key=lambda each: in_range(each, found[1] or ""))
+        last = bisect_left(held, True, key=lambda each: not in_range(each, found[2] or ""))
+        return held[first:last]
 
     def newest(self, package: str, stacks: int) -> int:
         """Those of the stacks that hold its newest version, or all of them if none holds it."""

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from hf_compat.catalog.checklist import PLAINEST_MODEL, checklist
-from hf_compat.catalog.plans import Pair, StackSpec
+from hf_compat.catalog.plans import Pair, Sample, StackSpec
 from hf_compat.catalog.tables import Catalog
 from hf_compat.evidence.records import Release
 from hf_compat.evidence.timeline import Timeline
@@ -136,22 +136,24 @@ def _stretched(catalog: Catalog, timeline: Timeline, pair: Pair, day: date, far_
 
 
 def drift(catalog: Catalog, timeline: Timeline) -> Named:
+    for name, sample in timeline.plans.drift.samples.items():
+        yield from drawn(catalog, timeline, name, sample)
+
+
+def drawn(catalog: Catalog, timeline: Timeline, name: str, sample: Sample) -> Named:
     """A day's releases with one or two libraries moved, where no declared bound objects."""
-    plans = timeline.plans
-    timelines = {each: Timeline(timeline.releases, plans, each) for each in plans.pythons}
-    for name, sample in plans.drift.samples.items():
-        source, count = random.Random(sample.seed), 0
-        pythons = sample.pythons or (plans.python,)
-        required = checklist(catalog, PLAINEST_MODEL, sample.tasks).required
-        options = {
-            "tasks": sample.tasks or plans.drift.tasks,
-            "probes": tuple(each.probe for each in required),
-            "tags": (name,),
-        }
-        while count < sample.count:
-            if spec := _drifted(timelines[pythons[count % len(pythons)]], source, **options):
-                count += 1
-                yield f"{name}-{sample.seed}-{count}", spec
+    plans, source, count = timeline.plans, random.Random(sample.seed), 0
+    timelines = [Timeline(timeline.releases, plans, e) for e in sample.pythons or (plans.python,)]
+    required = checklist(catalog, PLAINEST_MODEL, sample.tasks).required
+    options = {
+        "tasks": sample.tasks or plans.drift.tasks,
+        "probes": tuple(each.probe for each in required),
+        "tags": (name,),
+    }
+    while count < sample.count:
+        if spec := _drifted(timelines[count % len(timelines)], source, **options):
+            count += 1
+            yield f"{name}-{sample.seed}-{count}", spec
 
 
 def _drifted(timeline: Timeline, source: random.Random, **options: Any) -> StackSpec | None:

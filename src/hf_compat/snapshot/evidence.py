@@ -49,6 +49,11 @@ class Evidence:
         return self.tables.get("newest/planned", date) or self.tables.get("newest/any", date)
 
     @cached_property
+    def worked_around(self) -> frozenset[str | None]:
+        """The probes that another probe repeats with a setting."""
+        return frozenset(each.works_around for each in self.catalog.probes.values())
+
+    @cached_property
     def source(self) -> SourceRules:
         return SourceRules(self.catalog)
 

@@ -29,6 +29,8 @@ def passing(
 
 def worked_around(known: Evidence, case: ProbeCase) -> int:
     """The stacks on which it did not pass, but did with a setting."""
+    if case.probe not in known.worked_around:
+        return 0
     others = (known.stacks.column(each).passed for each in workarounds(known.catalog, case))
     return known.stacks.column(case).unmet & union(others)
 
