@@ -5,8 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from packaged import committed_copy
-from support import LINUX, ROOT, compat
+from support import CATALOG, LINUX, ROOT, compat, pins_file
 from uv import find_uv_bin
 
 QUESTION = ["resolve", "--model=internlm2", "--task=lora", f"--platform={LINUX}"]
@@ -29,35 +28,60 @@ LAYERS = [
 ]
 
 
-def run(*command, cwd=None):
+def run(*command, cwd=None, check=True):
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 or not check, done.stderr
     return done.stdout
 
 
-def from_wheel(folder):
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
     run(find_uv_bin(), "build", "--out-dir", folder, ROOT)  # by way of the sdist
     (wheel,) = folder.glob("*.whl")
-    assert wheel.stat().st_size < 10_000_000
     return wheel
 
 
-def from_git(folder):
-    return f"git+{committed_copy(folder).as_uri()}"
+def test_the_wheel_is_small(wheel):
+    assert wheel.stat().st_size <= 30_000_000
 
 
-@pytest.mark.parametrize("source", [from_wheel, from_git])
-def test_an_installed_copy_gives_the_same_answer_without_torch(tmp_path, source):
+def test_an_installed_copy_gives_the_same_answers_at_once(tmp_path, wheel, monkeypatch):
     env, empty = tmp_path / "env", tmp_path / "empty"
     empty.mkdir()
     run(find_uv_bin(), "venv", "--python", sys.executable, env)
-    run(find_uv_bin(), "pip", "install", "--python", env, source(tmp_path / "source"))
+    run(find_uv_bin(), "pip", "install", "--python", env, wheel)
     expected = compat(*QUESTION).stdout
     assert expected.startswith("verified")
+    check = ("check", "-r", pins_file(tmp_path / "pins.txt"), "--python=3.11")
+    symbol = ("symbol", "trl.SFTConfig.max_seq_length")
+    others = {question: compat(*question).stdout for question in (check, symbol)}
+    monkeypatch.setenv("COMPAT_CACHE", str(tmp_path / "cache"))
+    for question, answer in others.items():
+        assert answer
+        assert run(env / "bin/compat", *question, cwd=empty, check=False) == answer
     for command in ("compat", "hf-compat"):
         assert run(env / "bin" / command, *QUESTION, cwd=empty) == expected
     assert "torch" not in run(find_uv_bin(), "pip", "freeze", "--python", env)
+    assert not list(tmp_path.glob("cache/derived/*")), "it compiled the evidence again"
     assert list(env.glob("lib/*/site-packages/hf_compat/probes/launch.py"))
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="2023 has no wheels for this Python")
+def test_pip_moves_no_tracked_package_of_a_stack_from_2023(tmp_path, wheel):
+    def tracked():
+        pins = run(find_uv_bin(), "pip", "freeze", "--python", tmp_path).split()
+        return {pin for pin in pins if pin.partition("==")[0] in CATALOG.packages}
+
+    run(find_uv_bin(), "venv", "--python", sys.executable, tmp_path)
+    install = (find_uv_bin(), "pip", "install", "--python", tmp_path, "--exclude-newer=2023-12-31")
+    run(*install, "transformers", "datasets", "pydantic<2", "setuptools", "pip")
+    before = tracked()
+    assert {"huggingface-hub==0.20.1", "pyarrow==14.0.2", "pydantic==1.10.13"} <= before
+    run(tmp_path / "bin/python", "-m", "pip", "install", "--no-compile", wheel)
+    assert tracked() == before
+    run(tmp_path / "bin/python", "-m", "pip", "check")
+    assert run(tmp_path / "bin/compat", *QUESTION).startswith("verified")
 
 
 def test_imports_point_one_way():

@@ -22,7 +22,7 @@ def test_the_text_answer_fits_a_screen():
     lines = done.stdout.splitlines()
     assert len(lines) <= 24
     assert lines[0].startswith("verified: internlm2, lora, on Python 3.")
-    for words in ("transformers 4.48.3", "get_max_length", "Evidence", "flash-attn"):
+    for words in ("Why not newer", "get_max_length", "Evidence", "flash-attn"):
         assert words in done.stdout
     (install,) = (line for line in lines if line.startswith("Install"))
     assert {"transformers==4.48.3", "einops==0.8.1"} <= set(shlex.split(install))
@@ -47,10 +47,11 @@ def test_a_release_that_failed_shows_its_failures():
     assert "from_legacy_cache" in compat(*done.args[3:], "--format=json").stdout
 
 
-@pytest.mark.parametrize("version", ["4.48.1", "99.0.0"])
-def test_a_release_that_never_ran_is_untested(version):
+@pytest.mark.parametrize(("version", "offered"), [("4.48.1", "4.48.1"), ("99.0.0", None)])
+def test_a_release_that_never_ran_is_untested(version, offered):
     code, answer = resolve_json("--model=internlm2", f"--with=transformers=={version}")
-    assert (code, answer["verdict"], answer["pins"], answer["findings"]) == (3, "untested", {}, [])
+    assert (code, answer["verdict"], answer["findings"]) == (3, "untested", [])
+    assert (answer["stack"], answer["pins"].get("transformers")) == (None, offered)
     assert "has transformers 4.48.3" in answer["notes"][-1]
 
 
