@@ -105,7 +105,7 @@ class Matrix(Mapping[str, StackResults]):
         return found
 
     def _around(self, package: str, versions: str) -> Sequence[str]:
-        """The stored versions in a range. Most ranges have no gap, so bisection finds their ends."""
+        """The stored versions in a range. Where it has no gap, bisection finds its ends."""
         held = list(self.versions(package))
         if not versions:
             return held

@@ -38,7 +38,7 @@ class Experiments:
     def next(self) -> tuple[str, StackSpec] | None:
         if not self.failed:
             return None
-        stages = (self._suspects, self._own_day, self._flips, self._spread)
+        stages = (self._suspects, self._twins, self._own_day, self._flips, self._spread)
         for stage in (*stages, self._ends, self._inside):
             for key, spec in stage():
                 if spec and key not in self.tried:
@@ -57,6 +57,24 @@ class Experiments:
                 if self.breakage.ranges[name] != ABSENT
             )
         )
+
+    def _twins(self) -> Proposals:
+        """Puts a lone culprit into the nearest pass. If that passes too, it has an accomplice."""
+        seen = self.failed[0].results[self.check]
+        is_named = self.breakage.is_predating or clues(self.catalog, seen, ()).named
+        if is_named or len(self._movable) != 1:
+            return
+        (package,) = self._movable
+        passes = [
+            each for each in self.known.stacks.stacks(self._passes) if package in each.versions
+        ]
+        for step in (-1, 1) if passes else ():
+            end = self._at_the_end(package, step)
+            twin = min(passes, key=lambda each: (self._distance((end, each)), each.id))
+            held = self.known.tracked(twin)
+            wished = {e: each for e, each in held.items() if not self.parts.comes_with_torch(e)}
+            fixed = {package: end.versions[package]}
+            yield f"{package}-twin{step:+}", self._composed(fixed, wished)
 
     def _own_day(self) -> Proposals:
         """Does a release that takes all the blame fail beside its contemporaries?"""
@@ -273,6 +291,9 @@ class Experiments:
         if day:
             kept = {*needed, *clues(self.catalog, seen, ()).likely, self.parts.seeded}
             wished = of_the_day(self.timeline, (name for name in wished if name in kept), day)
-        extras = sorted(needed - wished.keys() - fixed.keys())
+        return self._composed(fixed, wished)
+
+    def _composed(self, fixed: Mapping[str, str], wished: Mapping[str, str]) -> StackSpec | None:
+        extras = sorted(needs(self.catalog, self.check) - wished.keys() - fixed.keys())
         options = {"models": (self.check.model or PLAINEST_MODEL,), "probes": (self.check.probe,)}
         return compose(self.timeline, fixed, wished, extras, tags=("narrow",), **options)

@@ -131,5 +131,5 @@ def remedy_by_adding(known: Evidence, rule: Rule) -> str | None:
         return None
     others = {name: held for name, held in rule.ranges.items() if name != rule.lacking}
     passes = union(matrix.column(case).passed for case in rule.checks) & matrix.inside(others)
-    held = reversed(list(matrix.versions(rule.lacking).items()))
-    return next((version for version, mask in held if mask & passes), None)
+    counts = {e: (mask & passes).bit_count() for e, mask in matrix.versions(rule.lacking).items()}
+    return max(reversed(counts), key=counts.__getitem__) if any(counts.values()) else None

@@ -95,14 +95,15 @@ class _Examination:
             if stretched is None:
                 continue
             cases = {rule.checks[0], *rule.affected(self.cases)}
-            anyones = map(plain, cases) if rule.checks[0].is_plain else ()
+            anyones = map(plain, cases) if any(e.is_plain for e in rule.checks) else ()
             passes = union(self._passed(each) for each in (*cases, *anyones))
             if not rule.covers(self.versions, rule.packages):
                 # A pass past a culprit's end marks that end, whatever the suspects were.
                 stretched = {name: stretched[name] for name in rule.blamed}
                 passes &= ~self.matrix.inside({name: rule.ranges[name] for name in rule.blamed})
             if not passes & self.matrix.inside(stretched):
-                yield Doubt(f"A failure seen with {rule.extent} may reach here: {rule.error}", rule)
+                text = f"A failure seen with {rule.culprit_extent} may reach here: {rule.summary}"
+                yield Doubt(text, rule)
 
     def _stretched(self, rule: Rule) -> dict[str, str] | None:
         """The rule's ranges, each widened to the user's version. None if that cannot be."""

@@ -18,7 +18,7 @@ from hf_compat.verdict.assessment import assess, evidence_rows, passing
 from hf_compat.verdict.failures import observed
 from hf_compat.verdict.faults import Fault
 from hf_compat.verdict.judge import Judge
-from hf_compat.versions import PYTHON, in_range, in_words
+from hf_compat.versions import PYTHON, in_range
 
 MOST_FAILURES_SHOWN = 20  # stacks
 
@@ -109,9 +109,9 @@ def _nearest(known: Evidence, question: Question, listed: Checklist) -> list[str
     nearest = ranking.best(known, free, listed, stacks)
     assert nearest is not None
     theirs = {**nearest.versions, PYTHON: nearest.stack.python}
-    missed = {
-        "Python" if name == PYTHON else name: theirs.get(name, "absent")
+    missed = ", ".join(
+        f"{'Python' if name == PYTHON else name} {theirs[name]}" if name in theirs else f"no {name}"
         for name in held
         if not in_range(theirs.get(name), held[name])
-    }
-    return [f"The nearest stack that passed, {nearest.id}, has {in_words(missed)}."] * bool(missed)
+    )
+    return [f"The nearest stack that passed, {nearest.id}, has {missed}."] * bool(missed)
