@@ -25,6 +25,11 @@ from hf_compat.sources.questions import parse_holds
         ("meta-llama/Llama-3.2-1B", "llama3.1"),
         ("llava-hf/llava-v1.6-mistral-7b-hf", "llava-next"),
         ("openai-community/gpt2", "gpt2"),
+        ("Qwen/Qwen3-30B-A3B", "qwen3-moe"),
+        ("Qwen/Qwen1.5-MoE-A2.7B", "qwen2-moe"),
+        ("mistralai/Mixtral-8x7B-v0.1", "mixtral"),
+        ("google/gemma-2b", "gemma"),
+        ("google/gemma-7b", "gemma"),
         ("microsoft/Magma-8B", "magma"),
     ],
 )
@@ -35,16 +40,11 @@ def test_names_and_hub_ids_map_to_their_family(typed, family):
 @pytest.mark.parametrize(
     "typed",
     [
-        "Qwen/Qwen3-30B-A3B",
-        "Qwen/Qwen1.5-MoE-A2.7B",
         "Qwen/Qwen2.5-7B-Instruct-AWQ",
         "Qwen/Qwen-VL-Chat",
         "meta-llama/Llama-3.2-11B-Vision",
         "internlm/internlm-xcomposer2-7b",
         "internlm/internlm3-8b-instruct",
-        "mistralai/Mixtral-8x7B-v0.1",
-        "google/gemma-2b",
-        "google/gemma-7b",
         "",
     ],
 )
