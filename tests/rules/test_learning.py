@@ -4,10 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
-from support import knowing, observation, stack
+from support import CATALOG, knowing, observation, stack
 
 from hf_compat.catalog.checklist import ProbeCase
 from hf_compat.evidence.records import Run
+from hf_compat.snapshot.compiling import laid_over
+from hf_compat.snapshot.evidence import Evidence
 
 LORA = ProbeCase("lora", "llama")
 TRANSFORMERS = ["4.45.2", "4.46.3", "4.47.1", "4.48.3", "4.49.0", "4.51.3"]
@@ -108,3 +110,31 @@ def test_a_release_that_predates_a_model_ends_a_range_below_every_pass(seen):
         covered = breakage.ranges["transformers"]
         assert not list(SpecifierSet(covered).filter(passed))
         assert (covered.removeprefix("<="), "unsupported") in seen
+
+
+@given(evidence, st.integers(0, 14))
+def test_runs_laid_over_a_snapshot_give_the_rules_of_one_compilation(runs, cut):
+    below = knowing(runs[:cut]).tables
+    layered = Evidence(laid_over(below, CATALOG, {}, runs[cut:], "cpu"), CATALOG, "cpu")
+    assert layered.breakages == knowing(runs).breakages
+
+
+def test_an_id_survives_a_new_run_that_moves_the_blame():
+    runs = [lora_on("fail"), lora_on("pass", transformers="4.45.2")]
+    (before,) = knowing(runs).breakages
+    more = [lora_on("fail", transformers="4.45.2", peft="0.13.2"), lora_on("pass", peft="0.15.2")]
+    after = knowing([runs[0], *more, lora_on("fail", transformers="4.49.0")]).breakages
+    assert after[0].packages != before.packages
+    assert after[0].id == before.id
+
+
+def test_python_can_be_a_culprit():
+    runs = [
+        lora_on("fail" if python == "3.13" else "pass", python=python, transformers=version)
+        for python in ("3.11", "3.12", "3.13")
+        for version in TRANSFORMERS
+    ]
+    (rule,) = knowing(runs).breakages
+    assert "python" in rule.packages
+    versions = runs[0].stack.versions
+    assert [rule.covers({**versions, "python": e}) for e in ("3.12", "3.13")] == [False, True]
