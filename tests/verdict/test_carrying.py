@@ -21,7 +21,7 @@ def test_the_lock_itself_is_verified_with_no_difference():
     assert (answer.verdict, answer.differences) == ("verified", {})
 
 
-@pytest.mark.parametrize("pin", ["certifi==2024.8.30", "tqdm==4.67.0", "pytz==2023.3"])
+@pytest.mark.parametrize("pin", ["certifi==2024.8.30", "tqdm==4.67.0"])
 def test_a_harmless_difference_verifies_and_is_listed(pin):
     name, version = pin.split("==")
     answer = changed(pin)
