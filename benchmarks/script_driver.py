@@ -1,6 +1,7 @@
 """Runs scripts inside a stack: imports once, then forks for each. Prints how each ended as JSON."""
 
 import contextlib
+import gc
 import importlib
 import json
 import os
@@ -20,6 +21,7 @@ PRELOADED = (
     *("torch", "torch._dynamo", "datasets", "transformers.trainer", "peft"),
     *("transformers.models.llama.modeling_llama", "trl.trainer.sft_trainer"),
     *("trl.trainer.dpo_trainer", "trl.trainer.grpo_trainer"),
+    *("transformers.models.auto.modeling_auto", "transformers.models.auto.tokenization_auto"),
 )
 
 
@@ -74,6 +76,7 @@ def forked(work: Callable[[], None]) -> dict[str, Any]:
 def main(bytecode: str, *scripts: str) -> None:
     sys.path[0] = str(Path(__file__).parents[1])
     importlib.import_module("probes.bytecode").keep_in(Path(bytecode))
+    gc.disable()  # a collection would copy all that the forks share
     with contextlib.redirect_stdout(sys.stderr):
         for module in PRELOADED:
             with contextlib.suppress(Exception):

@@ -140,6 +140,7 @@ class Fix(Struct, frozen=True):
     install: str
     outlook: Outlook | None = None
     edits: tuple[Edit, ...] = ()
+    left_by_edits: tuple[str, ...] = ()  # ids of the findings that the edits do not mend
 
 
 class Baseline(Struct, frozen=True):

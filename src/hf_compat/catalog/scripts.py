@@ -37,6 +37,14 @@ class Generation(Declared, frozen=True):
     task: str
     base: str
     flags: dict[str, bool]
+    families: frozenset[str]
+
+
+class Renames(Declared, frozen=True):
+    named: dict[str, str]
+    not_alike: frozenset[str]
+    assumed: frozenset[str]
+    moved_into: dict[str, str]
 
 
 class Saved(Declared, frozen=True):
@@ -60,17 +68,25 @@ class Conventions(Declared, frozen=True):
     hazard_words: dict[str, tuple[str, ...]]
     usual_values: dict[str, str]
     usual_classes: dict[str, str]
+    rebound_classes: dict[str, str]
     classes: Classes
     overrides: Overrides
     loading: Loading
+    renames: Renames
     rewrites: dict[str, tuple[str, ...]]
     version_tests: dict[str, VersionTest]
     generation: Generation
     configs: dict[str, ConfigClass]
 
     def usual_class(self, name: str) -> str | None:
-        classes = self.usual_classes.items()
-        return next((usual for pattern, usual in classes if fnmatchcase(name, pattern)), None)
+        return _matching(self.usual_classes, name)
+
+    def rebound_class(self, name: str) -> str | None:
+        return _matching(self.rebound_classes, name)
+
+
+def _matching(by_pattern: dict[str, str], name: str) -> str | None:
+    return next((each for pattern, each in by_pattern.items() if fnmatchcase(name, pattern)), None)
 
 
 @cache

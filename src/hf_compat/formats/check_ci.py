@@ -3,19 +3,20 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
-from hf_compat.answers import Caution, Checked, Finding
+from hf_compat.answers import Checked, Finding, Location
 from hf_compat.environment import Place
 from hf_compat.errors import UsageError
 from hf_compat.formats import check_text, text
 from hf_compat.formats.layout import printable
-from hf_compat.formats.markup import code, part, plain
+from hf_compat.formats.markup import code, fenced, part, plain
+from hf_compat.sources.scripts.notebooks import lines_in_json
 from hf_compat.sources.text import read_text
 from hf_compat.versions import in_words
 
@@ -40,6 +41,13 @@ def _remarks(answer: Checked) -> Iterator[_Remark]:
     anywhere = next(iter(answer.places.values()), Place(answer.source))
     moved = answer.baseline.changes if answer.baseline else {}
     fix = f" Fix: {check_text.fix_in_words(answer.fix)}." if answer.fix else ""
+    place_of, edits = _places_in_code(), answer.fix.edits if answer.fix else ()
+    new_lines = {Location(e.file, e.line, e.cell): e.new.strip() for e in edits}
+
+    def edited(finding: Finding) -> str:
+        new = finding.location and new_lines.get(finding.location)
+        return f" Or write: {new}" if new else ""
+
     for each in answer.findings:
         fails_gate = answer.exit_code == 1 and not (
             answer.baseline and each in answer.baseline.already_broken
@@ -47,27 +55,37 @@ def _remarks(answer: Checked) -> Iterator[_Remark]:
         listed = sorted(
             (e for e in each.packages if e in answer.places), key=lambda e: e not in moved
         )
+        words = f"{each.location}: {each.summary}. " * bool(each.location)
         yield _Remark(
             "error" if fails_gate else "warning",
             each.id,
             each.summary or each.error,
-            f"{each.error} ({each.basis}: {each.where}).{fix}",
-            _location(each) or (answer.places[listed[0]] if listed else anywhere),
+            f"{words}{each.error} ({each.basis}: {each.where}).{fix}{edited(each)}",
+            place_of(each.location) or (answer.places[listed[0]] if listed else anywhere),
             f"{each.error}\nBasis: {each.basis}. {_MORE}{fix}",
         )
     if answer.verdict == "untested":
         message = " ".join((f"{text.heading(answer)}.", *answer.notes))
         yield _Remark("warning", "untested", "These versions are untested", message, anywhere, _RUN)
     for caution in answer.warnings:
-        if in_code := _location(caution):
+        if caution.location:
+            in_code = place_of(caution.location) or anywhere
             yield _Remark("warning", caution.id, caution.id, caution.text, in_code, _MORE)
         elif caution.kind != "hazard":
             yield _Remark("note", caution.id, caution.id, caution.text, anywhere, _MORE)
 
 
-def _location(remark: Finding | Caution) -> Place | None:
-    found = getattr(remark, "location", None)
-    return Place(found.file, found.line) if found else None
+def _places_in_code() -> Callable[[Location | None], Place | None]:
+    """A notebook's is a line of its JSON. Code from the Hub has none, being in no file here."""
+    in_json = cache(lambda file: lines_in_json("\n".join(_lines(file))))
+
+    def place_of(found: Location | None) -> Place | None:
+        if not (found and os.path.isfile(found.file)):
+            return None
+        line = in_json(found.file).get((found.cell, found.line), 1) if found.cell else found.line
+        return Place(found.file, line)
+
+    return place_of
 
 
 def _in_repository(place: Place) -> str:
@@ -155,6 +173,7 @@ def markdown(answer: Checked) -> str:
         blocks += part(
             title,
             [
+                f"{f'{code(str(e.location))}: ' * bool(e.location)}"
                 f"{code(e.error)}  \n  {plain(f'{e.summary}. ' * bool(e.summary))} "
                 f"{e.basis}: {plain(e.where)} ({code(e.id)})"
                 for e in found
@@ -163,10 +182,14 @@ def markdown(answer: Checked) -> str:
     if fix := answer.fix:
         lines = [plain(check_text.fix_in_words(fix)), *map(code, filter(None, [fix.install]))]
         blocks += part("Fix", lines)
+        if fix.edits:
+            blocks += ["**Or edit**" if fix.changes else "**Edit**"]
+            blocks += [fenced(check_text.diff(fix.edits), "diff"), *check_text.left_by_edits(fix)]
     blocks += part("Set", list(map(code, text.exports(answer))))
     blocks += part("Notes", list(map(plain, text.notes(answer))))
     blocks += part("Advice", [f"{code(e.id)}: {plain(e.text)}" for e in answer.advice])
-    blocks += part("Warnings", [f"{code(e.id)}: {plain(e.text)}" for e in answer.warnings])
+    warnings = (each for each in answer.warnings if each.concerns_code is not False)
+    blocks += part("Warnings", [f"{code(e.id)}: {plain(e.text)}" for e in warnings])
     blocks += part("Evidence", list(map(plain, check_text.evidence(answer))))
     blocks += part("Not covered", list(map(plain, answer.not_covered)))
     return "\n\n".join(blocks) + "\n"

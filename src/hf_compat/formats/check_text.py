@@ -1,6 +1,8 @@
 """`check`'s answer for a terminal."""
 
-from hf_compat.answers import Baseline, Change, Checked, Finding, Fix, Location
+from collections.abc import Iterable
+
+from hf_compat.answers import Baseline, Change, Checked, Edit, Finding, Fix, Location
 from hf_compat.formats import layout, text
 from hf_compat.formats.layout import section
 from hf_compat.versions import in_words
@@ -18,14 +20,21 @@ def moves(changes: dict[str, Change]) -> str:
 
 
 def fix_in_words(fix: Fix) -> str:
+    if fix.edits and not fix.changes:
+        return "edit your code"
     return f"{moves(fix.changes)} ({_PROSPECTS[fix.outlook]})"
 
 
-def diff(fix: Fix) -> list[str]:
+def diff(edits: Iterable[Edit]) -> list[str]:
     lines = []
-    for each in fix.edits:
-        lines += [str(Location(each.file, each.line, each.cell)), f"-{each.old}", f"+{each.new}"]
+    for each in sorted(edits, key=lambda e: (e.file, e.cell or 0, e.line)):
+        lines += [str(Location(each.file, each.line, each.cell)), f"-{each.old}"]
+        lines += [f"+{line}" for line in each.new.split("\n") if each.new]
     return lines
+
+
+def left_by_edits(fix: Fix) -> list[str]:
+    return [f"That still leaves {', '.join(fix.left_by_edits)}."] * bool(fix.left_by_edits)
 
 
 def comparison(baseline: Baseline) -> str:
@@ -45,7 +54,7 @@ def grouped(answer: Checked) -> dict[str, tuple[Finding, ...]]:
 
 def evidence(answer: Checked) -> list[str]:
     if not answer.evidence:
-        return [text.EXPLAIN] * bool(answer.findings)
+        return [text.EXPLAIN] * any(not each.location for each in answer.findings)
     return [text.passes(answer.evidence, answer.stack)]
 
 
@@ -58,7 +67,10 @@ def render(answer: Checked, verbose: bool = False) -> str:
     if fix and fix.changes:
         lines += [*section("Fix", [fix_in_words(fix)]), *section("", [fix.install], wrap=False)]
     if fix:
-        lines += section("Or edit" if fix.changes else "Edit", diff(fix), wrap=False)
+        shown = fix.edits if verbose else fix.edits[: layout.IN_CODE_SHOWN]
+        edits = [*diff(shown), *layout.more(len(fix.edits) - len(shown))]
+        lines += section("Or edit" if fix.changes else "Edit", edits, wrap=False)
+        lines += section("", left_by_edits(fix))
     read = f"{answer.source}: {in_words(answer.versions)}" if verbose else answer.source
     lines += [
         *section("Set", text.exports(answer), wrap=False),

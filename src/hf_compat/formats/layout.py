@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from hf_compat.answers import Caution, Finding
 
 FINDINGS_SHOWN = 3
+IN_CODE_SHOWN = 20  # each is a line that the user has to see to
 _LABEL_WIDTH = 14
 
 
@@ -37,7 +38,9 @@ def printable(text: str) -> str:
 
 def findings(found: Sequence[Finding], verbose: bool = False) -> list[str]:
     """The cause in plain words comes first, where there are any."""
-    lines, shown = [], found if verbose else found[:FINDINGS_SHOWN]
+    in_code = [each for each in found if each.location][:IN_CODE_SHOWN]
+    others = [each for each in found if not each.location][:FINDINGS_SHOWN]
+    lines, shown = [], found if verbose else [*others, *in_code]
     for each in shown:
         error = each.error if each.basis == "declared" or verbose else short(each.error)
         first, *rest = filter(None, (each.summary, error))
@@ -49,15 +52,21 @@ def findings(found: Sequence[Finding], verbose: bool = False) -> list[str]:
         if each.suspects:
             lines.append(f"  not yet ruled out: {', '.join(each.suspects)}")
         lines += [f"  {citation}" for citation in each.citations if verbose]
-    if hidden := len(found) - len(shown):
-        lines.append(f"... and {hidden} more, with -v.")
-    return lines
+    return [*lines, *more(len(found) - len(shown))]
+
+
+def more(hidden: int) -> list[str]:
+    return [f"... and {hidden} more, with -v."] * bool(hidden)
 
 
 def warnings(found: Sequence[Caution], verbose: bool = False) -> list[str]:
     found = [each for each in found if each.concerns_code is not False]
+    in_code = [f"{each.text} [{each.id}]" for each in found if each.location]
+    shown = in_code if verbose else in_code[:IN_CODE_SHOWN]
+    found = [each for each in found if not each.location]
     spelt_out = [each for each in found if verbose or each.kind != "hazard" or each.concerns_code]
-    lines = [f"{each.id}: {each.text if verbose else short(each.text, 200)}" for each in spelt_out]
+    lines = [*shown, *more(len(in_code) - len(shown))]
+    lines += [f"{e.id}: {e.text if verbose else short(e.text, 200)}" for e in spelt_out]
     if hazards := [each.id for each in found if each not in spelt_out]:
         lines.append(f"Some scripts and files fail here (compat explain ID): {', '.join(hazards)}.")
     return lines

@@ -12,6 +12,12 @@ def code(value: str) -> str:
     return f"{fence} {flat} {fence}" if "`" in flat else f"`{flat}`"
 
 
+def fenced(lines: list[str], language: str) -> str:
+    body = printable("\n".join(lines))
+    fence = "`" * max(3, max(map(len, re.findall("`+", body)), default=0) + 1)
+    return f"{fence}{language}\n{body}\n{fence}"
+
+
 def plain(value: str) -> str:
     flat = " ".join(printable(value).split())
     escaped = re.sub(r"[\\`*_\[\]<>&|~#!$]|(?<=www)\.|:(?=//)", r"\\\g<0>", flat)

@@ -22,14 +22,15 @@ def install_line(pins: Mapping[str, str], overrides: Sequence[str] = ()) -> str:
 
 
 def as_fix(before: Judgement, after: Judgement | None) -> Fix | None:
-    """Where no move clears the findings, edits to the user's code alone may."""
+    """Where no move clears the findings, there may still be edits to the user's code."""
     edits = tuple(dict.fromkeys(edit for each in before.faults for edit in each.edits))
+    left = tuple(dict.fromkeys(each.rule.id for each in before.faults if edits and not each.edits))
     if after is None:
-        is_enough = edits and all(each.edits for each in before.faults)
-        return Fix({}, "untested", "", "unknown", edits) if is_enough else None
+        return Fix({}, "untested", "", "unknown", edits, left) if edits else None
     moved = changes(after.likeness.known.catalog, before.setup, after.setup, after.setup.versions)
     pins = {name: each.new or "" for name, each in moved.items() if name != PYTHON}
-    return Fix(moved, after.verdict, install_line(pins) if pins else "", after.outlook, edits)
+    install = install_line(pins) if pins else ""
+    return Fix(moved, after.verdict, install, after.outlook, edits, left)
 
 
 def changes(

@@ -1,12 +1,13 @@
 """`check`: the verdict on a user's own versions."""
 
 import os
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from hf_compat.answers import Checked, Question
+from hf_compat.catalog.checklist import applies, checklist
+from hf_compat.catalog.tables import Catalog
 from hf_compat.environment import Environment
 from hf_compat.errors import UnprobeableError, UsageError
 from hf_compat.log import step
@@ -15,7 +16,7 @@ from hf_compat.questions.check.request import CheckRequest
 from hf_compat.questions.check.settling import Settler
 from hf_compat.questions.model.subject import Subject, identify
 from hf_compat.questions.options import as_function, names_in, several, staleness
-from hf_compat.questions.own_code import OwnCode, read_own_code
+from hf_compat.questions.own_code import OwnCode, read_own_code, releases_in
 from hf_compat.questions.reading import judge_for
 from hf_compat.questions.user_versions import (
     asked_target,
@@ -58,11 +59,11 @@ def answer(library: Library, request: CheckRequest) -> Checked:
         request.sealed,
     )
     code = _code(request)
-    question = _question(library, request, setup, subject, code.tasks)
+    question = _question(library, request, setup, subject, code)
     subject = subject.for_tasks(library, question.tasks)
     if not request.sealed:
         listed = scope.checklist_for(library.catalog, question, setup)
-        code = code.with_model(os.fspath(request.model), subject, listed)
+        code = code.with_model(subject, listed, request.trust_remote_code)
     were_named = bool(several(request.tasks))
     judge = judge_for(library.knowledge(), question, were_named, names_in(request.ignore), code)
     settler = Settler(library, judge, replace(request, run=request.run and not subject.obstacle))
@@ -79,7 +80,8 @@ def answer(library: Library, request: CheckRequest) -> Checked:
         old = settler.settle(before) if judgement.faults else settler.judge.judge(before)
         comparison = report.compared(old, judgement)
     found = report.report(settler.judge, judgement, fix, comparison, request)
-    notes = (*subject.notes, *code.notes, *found.notes)
+    notes = (*subject.notes, *code.notes(releases_in(setup)), *found.notes)
+    found = replace(found, not_covered=(*found.not_covered, *code.not_covered))
     return replace(found, model=subject.label, notes=notes, staleness=staleness(library))
 
 
@@ -95,6 +97,11 @@ def _code(request: CheckRequest) -> OwnCode:
         return OwnCode()
     is_bare = not several(request.requirements) and request.env is None and request.text is None
     root = request.project or (project.root() if is_bare else None)
+    if root is not None and os.path.realpath(root) in (
+        os.path.realpath(os.path.expanduser("~")),
+        os.sep,
+    ):
+        root = None  # no project, though it may hold many
     return read_own_code(request.scripts, None if root is None else os.fspath(root))
 
 
@@ -139,7 +146,7 @@ def _question(
     request: CheckRequest,
     setup: Environment,
     subject: Subject,
-    used: Sequence[str],
+    code: OwnCode,
 ) -> Question:
     catalog, tasks = library.catalog, several(request.tasks)
     question = parse_question(
@@ -157,6 +164,16 @@ def _question(
     if not any(map(setup.has, catalog.packages)):
         raise UsageError(f"{setup.source} has none of the packages that compat tracks.")
     if not tasks and (possible := scope.possible_tasks(catalog, question.model, setup)):
-        question = replace(question, tasks=tuple(e for e in used if e in possible) or possible)
+        used = tuple(e for e in code.tasks if _is_meant(catalog, question.model, e, setup, code))
+        question = replace(question, tasks=used or possible)
     in_use = scope.framework_in_use(catalog, question.model, question.tasks, setup)
     return replace(question, framework=question.framework or in_use)
+
+
+def _is_meant(catalog: Catalog, model: str, task: str, setup: Environment, code: OwnCode) -> bool:
+    """Not if it needs a package that the user lacks and that their code can do without."""
+    if not applies(catalog, model, task):
+        return False
+    lacking = scope.lacking(catalog, setup, checklist(catalog, model, [task]).required)
+    libraries = (e for e in lacking if catalog.packages[e].role == "axis")
+    return all(each in code.packages for each in libraries)

@@ -10,6 +10,7 @@ class _Options(Request, frozen=True, kw_only=True):
     env: File | None = None
     text: str | None = None
     script_text: str | None = None  # in place of `script`; it is read, and never run
+    executes_script: bool = True  # under `run`, if there is just one
     model: Folder = "llama"
     tasks: str | Iterable[str] = ()
     upgrade: str | Iterable[str] = ()
@@ -28,7 +29,9 @@ class CheckRequest(_Options, frozen=True):
     @property
     def smoke_test(self) -> str | None:
         """Under `run`, a single Python file is executed instead of read."""
-        if not self.run or len(self.scripts) != 1 or os.path.isdir(self.scripts[0]):
+        if not (self.run and self.executes_script) or len(self.scripts) != 1:
+            return None
+        if os.path.isdir(self.scripts[0]):
             return None
         is_data = self.scripts[0].lower().endswith((".ipynb", ".yaml", ".yml", ".json"))
         return None if is_data else self.scripts[0]

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from hf_compat import locations
 from hf_compat.catalog.architectures import Architecture
 from hf_compat.catalog.checklist import checklist
+from hf_compat.catalog.scripts import load_conventions
 from hf_compat.catalog.tables import OWN_MODEL, OWN_PREFIX, of_architecture
 from hf_compat.errors import CompatError, UnprobeableError, UsageError
 from hf_compat.files import write_atomically
@@ -28,7 +29,10 @@ class Subject(Struct, frozen=True):
     obstacle: str = ""  # why it cannot be probed
     tokenizer_fault: str = ""
     saved_by: str = ""  # the transformers release that its config names
-    has_files: bool = False  # a checkpoint of its own, and no bare model type
+    checkpoint: Checkpoint | None = None
+    hub_id: str = ""  # of one that was matched by name, and whose own code is still to be fetched
+    is_built_in: bool = False  # its family loads with no code of its own
+    probes_its_code: bool = False
 
     @property
     def is_own(self) -> bool:
@@ -67,7 +71,10 @@ def identify(
             raise
         if run:
             raise type(error)(f"{error} For its family's answer, give --model {family}.") from error
-    return _family_only(library, typed, variant)
+    model = library.catalog.models[family]
+    has_code = family in load_conventions().generation.families or (trusted and not model.variants)
+    subject = _family_only(library, typed, variant)
+    return replace(subject, hub_id=typed * has_code, is_built_in=not model.stand_in)
 
 
 def _family_only(library: Library, typed: str, variant: str | None) -> Subject:
@@ -135,7 +142,8 @@ def _of_checkpoint(
             notes.append(
                 f"Its code is variant {matched}." if matched else "Its code is no variant's."
             )
-        return Subject(family, variant or matched, family, tuple(notes))
+        subject = Subject(family, variant or matched, family, tuple(notes), checkpoint=checkpoint)
+        return replace(subject, is_built_in=built_in, probes_its_code=bool(matched))
 
     if run and with_code and not trusted:
         raise UsageError(
@@ -154,7 +162,9 @@ def _of_checkpoint(
         notes=tuple(notes),
         tokenizer_fault=fixture.tokenizer_fault(checkpoint),
         saved_by=str(checkpoint.config.get("transformers_version", "")),
-        has_files=True,
+        checkpoint=checkpoint,
+        is_built_in=built_in,
+        probes_its_code=with_code,
     )
     try:
         library.add_model(own_id, fixture.as_model(catalog, checkpoint, files, with_code))

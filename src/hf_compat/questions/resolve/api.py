@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from hf_compat.answers import Question, Resolution
-from hf_compat.catalog.checklist import checklist
+from hf_compat.catalog.checklist import applies, checklist
 from hf_compat.errors import UnprobeableError, UsageError
 from hf_compat.questions.model.subject import Subject, identify
 from hf_compat.questions.options import File, Folder, Request, as_function, several, staleness
 from hf_compat.questions.own_code import OwnCode, read_own_code
 from hf_compat.questions.reading import judge_for
 from hf_compat.questions.resolve.answering import best_answer, unanswered
+from hf_compat.questions.resolve.heeding import heeding, versions_of
 from hf_compat.questions.resolve.why_not_newer import held_back
 from hf_compat.rules import cuda
 from hf_compat.snapshot.library import Library
@@ -51,8 +52,10 @@ def answer(library: Library, request: ResolveRequest) -> Resolution:
     subject = subject.for_tasks(library, question.tasks)
     if not request.sealed:
         listed = checklist(library.catalog, question.model, question.tasks)
-        code = code.with_model(os.fspath(request.model), subject, listed)
-    judge = judge_for(library.knowledge(), question, code=code)
+        code = code.with_model(subject, listed, request.trust_remote_code)
+    known = library.knowledge()
+    code = heeding(code, lambda each: best_answer(judge_for(known, question, code=each)))
+    judge = judge_for(known, question, code=code)
     can_run = request.run and not (
         subject.obstacle or tasks_without_probes(library.catalog, question)
     )
@@ -70,8 +73,10 @@ def answer(library: Library, request: ResolveRequest) -> Resolution:
         found = replace(unanswered(question, subject.obstacle), notes=(subject.obstacle,))
     if request.cuda is not None:
         found = _for_cuda(found, cuda.cuda_named(library.catalog, request.cuda))
-    notes = (*subject.notes, *code.notes, *found.notes)
-    found = replace(found, held_back=held_back(library.knowledge(), code, found.pins))
+    versions = versions_of(found) if code.model or code.scripts else {}
+    notes = (*subject.notes, *code.notes(versions), *found.notes)
+    limits = (*found.not_covered, *code.not_covered)
+    found = replace(found, held_back=held_back(known, code, versions), not_covered=limits)
     return replace(found, model=subject.label, notes=notes, staleness=staleness(library))
 
 
@@ -82,7 +87,8 @@ def _question(
     library: Library, request: ResolveRequest, subject: Subject, code: OwnCode
 ) -> Question:
     held, python = [*several(request.holds), *code.packages], request.python
-    implied = (code.tasks or "import") if code.scripts else "lora"
+    used = [each for each in code.tasks if applies(library.catalog, subject.model, each)]
+    implied = (used or "import") if code.scripts else "lora"
     if files := several(request.requirements):
         from hf_compat.questions.user_versions import asked_target, read_files
         from hf_compat.sources.environments import check_options

@@ -51,7 +51,7 @@ def why_not_newer(
 def held_back(known: Evidence, code: OwnCode, pins: Mapping[str, str]) -> tuple[Finding, ...]:
     """For each package, the first of the user's lines that a newer release would break."""
     found = []
-    for package, current in pins.items() if any(code) else ():
+    for package, current in pins.items():
         releases = (each.version for each in known.releases.get(package, ()) if not each.yanked)
         newer = [each for each in releases if in_range(each, f">{current}")]
         faults = [

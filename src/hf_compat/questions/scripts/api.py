@@ -56,11 +56,28 @@ class Code:
 
     @cached_property
     def tasks(self) -> tuple[str, ...]:
-        return topics.tasks(self._reading, self._names)
+        return topics.tasks(self._reading, map(dotted_name, {each.need for each in self._uses}))
+
+    @property
+    def trusts_remote_code(self) -> bool:
+        return "trust_remote_code" in topics.switches(self._reading)
 
     def touches(self, rule: Rule) -> bool:
         """Whether a hazard concerns this code."""
-        return topics.touches(self._reading, self._names, rule)
+        return topics.touches(self._reading, self._uses, rule)
+
+    def unchecked(self, versions: Mapping[str, str]) -> list[str]:
+        """The packages that it needs and of which nothing can be claimed, each with the reason."""
+        return [
+            f"{name} {versions[name]}, which is not indexed"
+            if name in versions
+            else f"{name}, of which the input gives no release"
+            for name in self.packages
+            if not self._stacks.index.has(name, versions.get(name, "0"))
+        ]
+
+    def library_has(self, dotted: str, versions: Mapping[str, str]) -> bool:
+        return self._stacks.index.at(versions).find(dotted).status != "missing"
 
     def findings(self, versions: Mapping[str, str]) -> list[CodeFinding]:
         """In the order of files and lines. Nothing is claimed of a package that is not listed."""
@@ -72,10 +89,6 @@ class Code:
     @cached_property
     def _uses(self) -> list[Use]:
         return [*self._reading.uses, *config_uses(self._reading, self._stacks.names)]
-
-    @cached_property
-    def _names(self) -> set[str]:
-        return {dotted_name(need) for need in {each.need for each in self._uses}}
 
     @cached_property
     def _finder(self) -> Finder:

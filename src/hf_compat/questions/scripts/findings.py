@@ -78,6 +78,7 @@ class Finder:
             return None  # it is up to a package whose version is not known
         span = blamed[0]
         name = self._new_name(need, span, stack)
+        name = name or replacements.new_owner(need, span, stack, self._distinct)
         rule = Rule(
             id=wording.rule_id(need),
             kind="breakage",
@@ -97,11 +98,15 @@ class Finder:
     def _find_new_name(self, need: Term, span: Span, stack: Stack) -> str:
         return replacements.new_name(need, span, stack, self._distinct)
 
+    def _drop_in(self, need: Term, span: Span, stack: Stack) -> str:
+        name = self._new_name(need, span, stack)
+        return name if name and replacements.is_drop_in(need, name, stack) else ""
+
     def _changes(self, use: Use, span: Span, stack: Stack) -> list[Change]:
         need, editor = use.need, self._editor
         if need.op == "override":
             return editor.add_parameters(use.place, replacements.new_parameters(need, stack))
-        name = self._new_name(need, span, stack)
+        name = self._drop_in(need, span, stack)
         if need.op == "import" or (need.op == "from" and name):
             homeless = []
 
@@ -110,7 +115,7 @@ class Finder:
                 if need.op == "from" and not isinstance(stack.outcome(wanted), Failure):
                     return None
                 own_span = self._ranges.spans(replace(use, need=wanted), stack)[0]
-                if not (dotted := self._new_name(wanted, own_span, stack)):
+                if not (dotted := self._drop_in(wanted, own_span, stack)):
                     homeless.append(name)
                 return dotted
 

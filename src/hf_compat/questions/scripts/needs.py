@@ -51,7 +51,10 @@ class Needs(Things):
         lookup, thing = self.member(owner, name), self.resolve(owner)
         if lookup.found:
             return True
-        is_stored = lookup.hook and lookup.hook.qualname in self.conventions.classes.stores
+        hook = lookup.hook  # a dataclass that calls setattr does not bring a removed field back
+        is_stored = hook and (
+            hook.qualname in self.conventions.classes.stores or self._is_plain_data(hook)
+        )
         if not thing or not (lookup.status == "missing" or is_stored):
             return None
         first = thing.symbols[0]
@@ -63,6 +66,10 @@ class Needs(Things):
             f"'{first.qualname}' object" if thing.is_instance else f"type object '{first.qualname}'"
         )
         return Failure("AttributeError", f"{subject} has no attribute '{name}'", if_ever_met=True)
+
+    def _is_plain_data(self, cls: Symbol) -> bool:
+        has_hook = self.view.defined(cls.module, f"{cls.qualname}.__getattr__")
+        return cls.record.has("dataclass") and not (has_hook or cls.record.values("by"))
 
     def meets(self, need: Term) -> bool:
         """Behind a `__getattr__`, only what is a method elsewhere is known to be gone."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from hf_compat.catalog.scripts import load_conventions
 from hf_compat.questions.scripts.needs import Failure, own_signature
 from hf_compat.questions.scripts.ranges import Span
 from hf_compat.questions.scripts.stacks import Stack
@@ -42,6 +43,27 @@ def new_home(module: str, name: str, span: Span, stack: Stack, uses: Sequence[Us
     return ""
 
 
+def is_drop_in(need: Term, name: str, stack: Stack) -> bool:
+    """Whether writing the new name is all that it takes."""
+    renames, module = load_conventions().renames, name.partition(".")[0]
+    is_there = "." not in name or module in renames.assumed or stack.version_of(module)
+    is_only_moved = name.rpartition(".")[2] == need.args[1]
+    return bool(is_there) and (is_only_moved or need.args[1] not in renames.not_alike)
+
+
+def new_owner(need: Term, span: Span, stack: Stack, uses: Sequence[Use]) -> str:
+    """Such as `SFTConfig(max_length=...)`, for a keyword that SFTTrainer once took."""
+    owner = dotted_name(need.args[0]).removesuffix(".__init__") if need.op == "keyword" else ""
+    for old, new in load_conventions().renames.moved_into.items():
+        if owner.endswith(old):
+            config = named(owner.removesuffix(old) + new)
+            there = term("keyword", config, need.args[1])
+            name = there.args[1] if stack.outcome(there) is True else ""
+            if name := name or new_name(there, span._replace(meeting=span.releases), stack, uses):
+                return f"{config.args[1]}({name}=...)"
+    return ""
+
+
 def _shortest(dotted: str, stack: Stack) -> str:
     """Through the outermost package that exports it."""
     view, parts = stack.needs_for(named(dotted)).view, dotted.split(".")
@@ -51,6 +73,8 @@ def _shortest(dotted: str, stack: Stack) -> str:
 
 def _advice(need: Term, span: Span, stack: Stack) -> Iterator[str]:
     seen = {""}
+    if listed := load_conventions().renames.named.get(need.args[1]):
+        yield listed
     for release in reversed(span.meeting):
         needs = stack.stacks.at({**stack.versions, span.package: release}).needs_for(need)
         owner, name = need.args

@@ -28,7 +28,12 @@ class Things:
             lookup = (
                 self.view.module(*term.args) if term.op == "module" else self.member(*term.args)
             )
-            return Thing((lookup.found,)) if lookup.found else None
+            found = lookup.found
+            base = (
+                found and found.kind == "value" and self.conventions.rebound_class(found.qualname)
+            )
+            found = (base and self.view.find(base).found) or found
+            return Thing((found,)) if found else None
         inner = [self.resolve(each) for each in term.args]
         symbols = [each.symbols[0] for each in inner if each and not each.is_instance]
         if len(symbols) < len(inner):

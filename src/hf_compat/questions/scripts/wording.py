@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from hf_compat.questions.scripts.ranges import Span
+from hf_compat.questions.scripts.ranges import EVERY_RELEASE, Span
 from hf_compat.sources.scripts.terms import Term, dotted_name
 from hf_compat.versions import parse_version
 
@@ -50,4 +50,6 @@ def _when(span: Span, version: str) -> str:
         return f"since {span.package} {span.releases[span.releases.index(earlier[-1]) + 1]}"
     if later:
         return f"before {span.package} {later[0]}"
+    if span.failing != EVERY_RELEASE:  # of the other releases, nothing is known
+        return f"in {span.package} {version}"
     return f"in any {span.package} release from {span.releases[0]} to {span.releases[-1]}"

@@ -1,6 +1,7 @@
 """A notebook's code cells as Python, with every line where it was."""
 
 import ast
+import json
 import re
 
 import msgspec
@@ -18,6 +19,8 @@ _MAGIC = re.compile(
     )""",
     re.VERBOSE,
 )
+_SOURCE_KEY = re.compile(r'(?<!\\)"source"\s*:\s*')
+_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 
 
 class _Cell(msgspec.Struct):
@@ -47,6 +50,29 @@ def code_cells(text: str, name: str) -> tuple[Cell, ...]:
         for number, cell in enumerate(notebook.cells, 1)
         if cell.cell_type == "code"
     )
+
+
+def lines_in_json(text: str) -> dict[tuple[int, int], int]:
+    """For each cell and line in it, the line of the file on which that starts."""
+    try:
+        cells = msgspec.json.decode(text, type=_Notebook).cells
+    except (msgspec.DecodeError, RecursionError):
+        return {}
+    decode, found = json.JSONDecoder().raw_decode, {}
+    number, line, counted = 0, 1, 0
+    for key in _SOURCE_KEY.finditer(text):
+        source, end = decode(text, key.end())
+        while number < len(cells) and source and not cells[number].source:
+            number += 1  # it may have no such key
+        if number == len(cells) or source != cells[number].source:
+            continue  # a key of that name in an output or in metadata
+        number, within = number + 1, 1
+        for piece in _STRING.finditer(text, key.end(), end):
+            line, counted = line + text.count("\n", counted, piece.start()), piece.start()
+            last = within + json.loads(piece[0]).count("\n")
+            found.update({(number, each): line for each in range(within, last + 1)})
+            within = last
+    return found
 
 
 def parse_cell(text: str) -> ast.Module:

@@ -18,6 +18,7 @@ from hf_compat.sources.scripts.uses import Reading, Source
 from hf_compat.sources.text import with_plain_line_ends
 
 MOST_FILES = 20_000
+MOST_UNASKED = 5_000  # in a project that nobody named
 _MODEL_CODE = ("modeling_*.py", "tokenization_*.py", "configuration_*.py", "*processing_*.py")
 
 
@@ -93,9 +94,10 @@ def _add_folder(program: Program, folder: str, named: bool) -> None:
     from hf_compat.sources.scripts.folders import code_files  # and so is pathspec
 
     notes = program.reading.notes
-    files = [str(each) for each in islice(code_files(Path(folder), notes), MOST_FILES + 1)]
-    if len(files) > MOST_FILES:
-        problem = f"{folder} holds more than {MOST_FILES:,} files of code. Name a smaller folder."
+    most = MOST_FILES if named else MOST_UNASKED
+    files = [str(each) for each in islice(code_files(Path(folder), notes), most + 1)]
+    if len(files) > most:
+        problem = f"{folder} holds more than {most:,} files of code. Give --script a smaller one."
         if named:
             raise UsageError(problem)
         notes.append(f"Skipped: {problem}")

@@ -1,0 +1,35 @@
+"""Keeps clear of the user's lines that may not run too, where the answer is no worse for it."""
+
+from collections.abc import Callable
+
+from hf_compat.answers import Resolution
+from hf_compat.questions.own_code import OwnCode
+from hf_compat.versions import PYTHON
+
+MOST_TRIED = 8
+
+
+def heeding(code: OwnCode, answer_for: Callable[[OwnCode], Resolution]) -> OwnCode:
+    if not (scripts := code.scripts):
+        return code
+    found, tried = answer_for(code), set[str]()
+    while len(tried) < MOST_TRIED:
+        ids = (each.rule.id for each in scripts.findings(versions_of(found)))
+        if not (name := next((each for each in ids if each not in tried), None)):
+            break
+        tried.add(name)
+        stricter = code._replace(heeded=code.heeded | {name})
+        if _standing(other := answer_for(stricter)) >= _standing(found):
+            code, found = stricter, other
+    return code
+
+
+def versions_of(found: Resolution) -> dict[str, str]:
+    """With the untracked packages that were asked for, and the lock's if there is one."""
+    words = (*found.lock, *(found.install or "").split())
+    listed = {name: version for name, _, version in (e.partition("==") for e in words) if version}
+    return {**listed, **found.pins, PYTHON: found.python} if found.pins else {}
+
+
+def _standing(found: Resolution) -> tuple[bool, bool, bool]:
+    return bool(found.pins), found.verdict == "verified", found.outlook != "unknown"
