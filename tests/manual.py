@@ -81,7 +81,8 @@ def _output(command, old, folder, env):
     )
     # An example of an error is begun by hand, with a line that starts "compat: ".
     failed = done.returncode not in (0, 1, 3) or re.search(
-        r"(?m)^(compat( \w+)?: |bash: |Traceback \(most)", done.stdout * (not command.startswith("cat "))
+        r"(?m)^(compat( \w+)?: |bash: |Traceback \(most)",
+        done.stdout * (not command.startswith("cat ")),
     )
     if failed and not old.lstrip().startswith("compat: "):
         raise ExampleError(f"$ {command}\n{done.stdout}")

@@ -68,6 +68,13 @@ def test_an_unknown_extra_or_group_is_an_error(arguments, words):
     assert (done.returncode, words in done.stderr) == (2, True), done.stderr
 
 
+def test_a_cpu_build_of_torch_is_verified_without_triton():
+    lock = hf_compat.resolve(python="3.11", platform=LINUX).lock
+    text = "".join(f"{pin}{'+cpu' * pin.startswith('torch==')}\n" for pin in lock)
+    code, answer = check_json("-r", "-", *QUESTION, input=text)
+    assert (code, "triton" in answer["versions"]) == (0, False)
+
+
 def test_offline_the_pins_among_ranges_are_still_checked():
     mixed = "transformers==4.48.3\ntokenizers==0.19.1\npeft>=0.10\ntorch\n"
     code, answer = check_json("-r", "-", *QUESTION, input=mixed)

@@ -82,6 +82,13 @@ def test_the_actions_step_passes_its_inputs_as_words(tmp_path):
     assert (done.returncode, done.stderr) == (1, "")
     assert "file=my pins.txt,line=1::transformers 4.48.3 requires tokenizers" in done.stdout
 
+    lock = (ROOT / "docs/examples/checking/working.txt").read_text()
+    (tmp_path / "my pins.txt").write_text(lock.replace("==4.47.1", "==4.47.0"))
+    for accept, code in (("", 3), ("likely", 0)):
+        env |= {"ACCEPT": accept, "PYTHON": "3.11"}
+        done = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == code, done.stdout
+
 
 @pytest.mark.stack
 def test_run_measures_an_unseen_stack_proves_its_fix_and_remembers(tmp_path):
