@@ -10,6 +10,7 @@ import requests
 
 from benchmarks.script_runs import endings
 from hf_compat.catalog.loading import load_catalog
+from hf_compat.evidence.records import Stack
 from hf_compat.evidence.releases import read_releases
 from hf_compat.evidence.timeline import Timeline
 from hf_compat.locations import SHIPPED_RESULTS
@@ -40,16 +41,18 @@ def unpack_examples(package: str, version: str, folder: Path) -> None:
                 (folder / path.parent.name / path.name).write_bytes(content.read())
 
 
-def measure() -> Iterator[str]:
+def lock_of_the_day(package: str, version: str) -> Stack:
     catalog, releases = load_catalog(), read_releases([SHIPPED_RESULTS])
     timeline = Timeline(releases, catalog.plans)
+    day = timeline.latest_day([(package, version)])
+    spec = compose(timeline, {package: version}, of_the_day(timeline, catalog.plans.requires, day))
+    assert spec
+    return lock(f"{package}-{version}", spec, catalog, releases)
+
+
+def measure() -> Iterator[str]:
     for package, version in SDISTS:
-        wished = of_the_day(
-            timeline, catalog.plans.requires, timeline.latest_day([(package, version)])
-        )
-        spec = compose(timeline, {package: version}, wished)
-        assert spec
-        stack = lock(f"{package}-{version}", spec, catalog, releases)
+        stack = lock_of_the_day(package, version)
         with tempfile.TemporaryDirectory() as folder:
             unpack_examples(package, version, Path(folder))
             code = read_scripts([folder])

@@ -175,5 +175,5 @@ def _is_meant(catalog: Catalog, model: str, task: str, setup: Environment, code:
     if not applies(catalog, model, task):
         return False
     lacking = scope.lacking(catalog, setup, checklist(catalog, model, [task]).required)
-    libraries = (e for e in lacking if catalog.packages[e].role == "axis")
-    return all(each in code.packages for each in libraries)
+    libraries = {each for each in lacking if catalog.packages[each].role == "axis"}
+    return not libraries or not libraries.isdisjoint(code.packages)
