@@ -22,6 +22,20 @@ jobs:
           name: releases
           path: results/releases
 
+  index:
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
+        with:
+          persist-credentials: false
+      - run: .ci/sweep install && .ci/sweep index
+      - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+        with:
+          name: symbols
+          path: results/symbols
+
   shard:
     needs: plan
     runs-on: ubuntu-24.04
@@ -52,7 +66,7 @@ jobs:
           path: build/shards/shard-${{ matrix.shard }}
 
   merge:
-    needs: [plan, shard]
+    needs: [plan, index, shard]
     if: ${{ !cancelled() && needs.plan.result == 'success' }}
     runs-on: ubuntu-24.04
     permissions:
@@ -65,6 +79,11 @@ jobs:
         with:
           pattern: shard-*
           path: build/shards
+      - if: ${{ needs.index.result == 'success' }}
+        uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+        with:
+          name: symbols
+          path: results/symbols
       - run: .ci/sweep install && .ci/sweep merge && .ci/sweep report && .ci/sweep site
       # A pull request that the workflow's own token opens starts no other workflow.
       - run: .ci/sweep validate
@@ -99,6 +118,8 @@ jobs:
           proposal="$RUNNER_TEMP/proposal"
           cp "$proposal"/results/runs/*.jsonl results/runs/
           cp "$proposal"/results/releases/*.jsonl results/releases/
+          cp "$proposal"/results/symbols/{*.zip,manifest.json} results/symbols/
+          cp "$proposal"/results/symbols/conflicts/*.jsonl results/symbols/conflicts/
           cp "$proposal/README.md" README.md
           cp "$proposal"/docs/*.md docs/
           git add results README.md docs
