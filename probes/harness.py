@@ -12,7 +12,7 @@ import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import bytecode
+from . import bytecode, patterns
 from .case import Case
 
 FRAMES_KEPT = 6
@@ -66,6 +66,7 @@ def run(request_path: str, lookups: Lookups) -> NoReturn:
         request = json.load(file)
     # Ends this process even if the runner was killed and cannot.
     signal.alarm(request["deadline"])
+    inherited = patterns.compiled()
     report: dict[str, Any] = {"stage": "import"}
     try:
         script, function = request["entry"].split(":")
@@ -80,6 +81,7 @@ def run(request_path: str, lookups: Lookups) -> NoReturn:
     with open(request["report"] + ".part", "w", encoding="utf-8") as file:
         json.dump(report, file)
     os.replace(request["report"] + ".part", request["report"])
+    patterns.write_new(Path(request_path + ".patterns"), inherited)
     sys.stdout.flush()
     os._exit(0)  # tearing torch down takes a second and proves nothing
 
@@ -92,10 +94,14 @@ def serve(lookups: Lookups) -> None:
     """
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
+    patterns.keep_all()
     while (line := sys.stdin.readline()) not in ("", "leave\n"):
         verb, _, subject = line.rstrip("\n").partition(" ")
         if child := os.fork():
-            replies.write(f"{os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}\n")
+            exit_code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            if verb == "run":
+                patterns.compile_from(Path(subject + ".patterns"))
+            replies.write(f"{exit_code}\n")
         elif verb == "run":
             replies.close()
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
