@@ -67,3 +67,10 @@ def test_a_fix_keeps_to_the_projects_own_ranges(tmp_path, monkeypatch, bound):
     name = bound.partition("<")[0].partition(">")[0]
     after = Version(changes[name].new if name in changes else versions[name])
     assert after < Version("0.12") if name == "trl" else after >= Version("4.47")
+
+
+def test_a_fix_does_not_pin_packages_whose_versions_are_unknown():
+    pins = {"transformers": "4.47.0", "trl": "0.12.1", "torch": "2.5.1", "accelerate": "1.2.0"}
+    answer = check({**pins, "datasets": "3.2.0"}, "dpo", sealed=True)
+    assert "numpy" in answer.unknown
+    assert answer.fix.changes.keys() <= pins.keys()

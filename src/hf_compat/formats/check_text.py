@@ -10,7 +10,7 @@ from hf_compat.versions import in_words
 _PROSPECTS = {
     None: "verified",
     "likely": "untested, and likely to work",
-    "unknown": "untested: it clears what is known, and --run would prove it",
+    "unknown": "untested: it clears what is known, and --run would test it",
 }
 
 

@@ -24,6 +24,7 @@ class Picker:
         self.passes = 0  # where a package must move, a release of these stacks is preferred
         self.installed: Mapping[str, str] = {}  # no bound between two of these forces a move
         self.enforced: Collection[str] = ()  # unless one of these declares it
+        self.unknown: Collection[str] = ()  # left to the installer, as the user's version may do
         self._rules: dict[str, list[Rule]] = defaultdict(list)
         for rule in rules:
             self.avoid(rule)
@@ -73,7 +74,7 @@ class Picker:
         catalog = self.known.catalog
         is_enforced = self.installed.get(name) != version or name in self.enforced
         is_pinned = other in catalog.packages and not catalog.dependencies.comes_with_torch(other)
-        return is_enforced and is_pinned
+        return is_enforced and is_pinned and other not in self.unknown
 
     def _choices(self, name: str, wished: Mapping[str, str], pins: Pins) -> Iterator[str]:
         timeline, matrix = self.known.timeline, self.known.stacks

@@ -39,6 +39,7 @@ class Proposer:
         self._additions: list[tuple[Rule, str]] = []
         self.picker = Picker(self.known, start.target, limits, ())
         self.picker.passes, self.picker.installed = self.passes, start.versions
+        self.picker.unknown = start.unknown
         self.picker.enforced = {*self.known.catalog.packages, *judge.neighbours}
         for rule in self.rules:
             self._heed(rule)
