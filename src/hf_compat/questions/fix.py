@@ -113,7 +113,27 @@ class _Search:
             if each := self.proposer.judged(*wish):
                 cost = self._cost(each.setup)
                 judged.append((cost.kept_moved, each.outlook == "unknown", cost, each))
-        return min(judged, key=lambda each: each[:3])[3] if judged else None
+        return self._trimmed(min(judged, key=lambda each: each[:3])[3]) if judged else None
+
+    def _trimmed(self, best: Judgement) -> Judgement:
+        """Takes back each move without which the answer is as good."""
+        mine = self.current
+        for name in mine:
+            after = best.setup.versions
+            moved = [e for e in mine if after[e] != mine[e]]
+            if name in moved and len(moved) > 1:
+                others = {e: after[e] for e in moved if e != name}
+                fewer = self.proposer.judged({name: mine[name]}, {**others, **mine, **others})
+                if fewer and self._is_as_good(fewer, best):
+                    best = fewer
+        return best
+
+    def _is_as_good(self, one: Judgement, other: Judgement) -> bool:
+        def merit(each: Judgement) -> tuple[int, bool, bool, _Cost]:
+            cost = self._cost(each.setup)
+            return cost.kept_moved, each.outlook == "unknown", each.verdict != "verified", cost
+
+        return merit(one) <= merit(other)
 
     def _limits(self) -> dict[str, str]:
         """The project's own bounds, and those of packages whose releases are not known."""

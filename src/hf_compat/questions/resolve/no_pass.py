@@ -11,7 +11,6 @@ from hf_compat.evidence.matrix import by_fewest, union
 from hf_compat.evidence.results import StackResults
 from hf_compat.questions.resolve.composing import Composer
 from hf_compat.questions.resolve.offer import offer
-from hf_compat.rules.identity import cause_of
 from hf_compat.snapshot.evidence import Evidence
 from hf_compat.verdict import proofs, ranking, stand_ins
 from hf_compat.verdict.assessment import assess, evidence_rows, passing
@@ -43,14 +42,12 @@ def without_a_pass(
             judge, replace(answer, notes=notes, findings=findings), judgement, composed.named
         )
     if proof := composer.proof(composer.ruled()):
-        proven = {cause_of(each.rule.error) for each in proof}
-        others = [each for each in seen if cause_of(each.error) not in proven]
         return replace(
             answer,
             verdict="broken",
             outlook=None,
             notes=(*answer.notes, *nearest),
-            findings=(*(each.finding for each in proof), *others, *answer.findings),
+            findings=(*(each.finding for each in proof), *answer.findings),
             evidence=rows,
         )
     reasons = [*composer.troubles, *_reasons(known, question, listed, failed)]
