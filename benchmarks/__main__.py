@@ -8,6 +8,9 @@ from benchmarks import (
     diagnosing,
     fixing,
     reading,
+    script_examples,
+    script_speed,
+    scripts,
     serving,
     sweeping,
 )
@@ -20,6 +23,9 @@ PARTS = {
     "fixing": fixing.measure,
     "diagnosing": diagnosing.measure,
     "reading": reading.measure,
+    "scripts": scripts.measure,
+    "script-examples": script_examples.measure,
+    "script-speed": script_speed.measure,
     "serving": serving.measure,
     "sweeping": sweeping.measure,
 }

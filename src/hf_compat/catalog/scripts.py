@@ -78,15 +78,17 @@ class Conventions(Declared, frozen=True):
     generation: Generation
     configs: dict[str, ConfigClass]
 
-    def usual_class(self, name: str) -> str | None:
-        return _matching(self.usual_classes, name)
+    def usual_class(self, dotted: str) -> str | None:
+        return _matching(self.usual_classes, dotted)
 
-    def rebound_class(self, name: str) -> str | None:
-        return _matching(self.rebound_classes, name)
+    def rebound_class(self, dotted: str) -> str | None:
+        return _matching(self.rebound_classes, dotted)
 
 
-def _matching(by_pattern: dict[str, str], name: str) -> str | None:
-    return next((each for pattern, each in by_pattern.items() if fnmatchcase(name, pattern)), None)
+def _matching(by_pattern: dict[str, str], dotted: str) -> str | None:
+    package, name = dotted.partition(".")[0], dotted.rpartition(".")[2]
+    found = (each for pattern, each in by_pattern.items() if fnmatchcase(name, pattern))
+    return next((each for each in found if each.startswith(f"{package}.")), None)
 
 
 @cache

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from hf_compat.questions.scripts.things import Things
-from hf_compat.sources.scripts.terms import Term, term
+from hf_compat.sources.scripts.terms import Term, dotted_name, term
 from hf_compat.sources.scripts.uses import Parameters
 from hf_compat.symbols.signatures import Parameter, Signature
 from hf_compat.symbols.view import Symbol, View
@@ -113,7 +113,7 @@ class Needs(Things):
             return None
         if self.view.find(f"{loading.config}.{name}").found:
             return None
-        model = self.conventions.usual_class(callee.args[0].args[1]) or callee.args[0].args[1]
+        model = self.conventions.usual_class(dotted_name(callee.args[0])) or callee.args[0].args[1]
         message = f"{model.rpartition('.')[2]}.__init__() got an unexpected keyword argument"
         return Failure("TypeError", f"{message} '{name}'", if_ever_met=True)
 

@@ -29,9 +29,7 @@ class Things:
                 self.view.module(*term.args) if term.op == "module" else self.member(*term.args)
             )
             found = lookup.found
-            base = (
-                found and found.kind == "value" and self.conventions.rebound_class(found.qualname)
-            )
+            base = found and found.kind == "value" and self.conventions.rebound_class(found.name)
             found = (base and self.view.find(base).found) or found
             return Thing((found,)) if found else None
         inner = [self.resolve(each) for each in term.args]
@@ -40,7 +38,7 @@ class Things:
             return None
         if term.op == "result" and symbols[0].kind == "function":
             returned = self.view.returns(symbols[0])
-            usual = returned and self.conventions.usual_class(returned.qualname)
+            usual = returned and self.conventions.usual_class(returned.name)
             returned = self.view.find(usual).found if usual else returned
             return Thing((returned,), True) if returned else None
         if all(each.kind == "class" for each in symbols):

@@ -3,7 +3,16 @@
 import ast
 
 from hf_compat.sources.scripts.frames import Frame
-from hf_compat.sources.scripts.terms import LIBRARY, TRUE, UNKNOWN, Term, named, term, top_module
+from hf_compat.sources.scripts.terms import (
+    LIBRARY,
+    TRUE,
+    UNKNOWN,
+    Term,
+    dotted_name,
+    named,
+    term,
+    top_module,
+)
 from hf_compat.sources.scripts.uses import Place
 from hf_compat.sources.scripts.values import (
     Arguments,
@@ -153,5 +162,5 @@ class Attributes(Frame):
             return Instance(kind)
         if type(kind) is not Term or kind.op != "attr":
             return UNKNOWN
-        usual = self.shared.conventions.usual_class(kind.args[1])
+        usual = self.shared.conventions.usual_class(dotted_name(kind))
         return term("instance", named(usual) if usual else kind)
