@@ -47,6 +47,7 @@ def is_name_or_signature(script: Path, ending: Ending) -> bool:
 def names_the_cause(finding: CodeFinding, error: str) -> bool:
     """The same name must be quoted last in both errors, or both must be about the same call."""
     quoted = re.findall(r"'([\w.]+)'", error.partition(" from ")[0].partition(". Did you")[0])
+    quoted = quoted or re.findall(r"(?:has no attribute |: `np\.)(\w+)", error)  # a library's words
     if quoted:
         return f"'{quoted[-1]}'" in finding.rule.error
     return error.partition("(")[0] == finding.rule.error.partition("(")[0]

@@ -69,6 +69,7 @@ class Conventions(Declared, frozen=True):
     usual_values: dict[str, str]
     usual_classes: dict[str, str]
     rebound_classes: dict[str, str]
+    computed_modules: dict[str, str]
     classes: Classes
     overrides: Overrides
     loading: Loading

@@ -50,6 +50,18 @@ NOT_MENDED = {
 }
 
 
+def test_no_edit_is_offered_where_the_value_must_change_too():
+    (found,) = read_script_text("import accelerate\naccelerate.Accelerator(fp16=True)").findings(
+        NEW
+    )
+    assert (found.rule.summary.endswith("use mixed_precision"), found.edits) == (True, ())
+
+
+def test_a_keyword_that_moved_into_the_config_says_so():
+    (found,) = read_script_text("import trl\ntrl.SFTTrainer(max_seq_length=8)").findings(NEW)
+    assert found.rule.summary.endswith("use SFTConfig(max_length=...)")
+
+
 @pytest.mark.parametrize("name", MENDED)
 def test_the_edits_mend_the_script(name):
     before, after = map(dedent, MENDED[name])

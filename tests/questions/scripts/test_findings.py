@@ -50,6 +50,37 @@ ON_NEW = {
         more.update(split_batches=None)  # fails
         TrainingArguments(**more)
     """,
+    "code that is shielded": """
+        import pytest
+        from elsewhere import migrate
+        options = {"evaluation_strategy": "no"}  # maybe
+        migrate(options)
+        TrainingArguments(**options)
+        def tolerant(function):
+            def wrapper():
+                try: function()
+                except TypeError: ...
+            return wrapper
+        @tolerant
+        def one(): TrainingArguments(evaluation_strategy="no")  # maybe
+        @pytest.mark.skipif(unknown(), reason="")
+        def two(): TrainingArguments(evaluation_strategy="no")  # maybe
+        def three():
+            try: return TrainingArguments(evaluation_strategy="no")
+            except TypeError as error:
+                if "strategy" in str(error): return None
+                raise
+        one(), two(), three()
+    """,
+    "a patched constructor": """
+        TrainingArguments.__init__ = lambda self, **options: None
+        TrainingArguments(evaluation_strategy="no")
+    """,
+    "what an auto class loads": """
+        model = transformers.AutoModel.from_pretrained("x", ignore_mismatched_sizes=True,
+            use_flash_attention_2=False)  # fails
+        model.generate()
+    """,
     "dicts that lose the key": """
         one = {"output_dir": "out", "evaluation_strategy": "no"}
         two, three = dict(one), one.copy()
@@ -270,3 +301,8 @@ def test_a_misspelt_keyword_fails_in_every_release():
 def test_a_range_holds_exactly_the_wanted_releases(wanted):
     releases = [f"1.{minor}.0" for minor in range(len(wanted))]
     assert [in_range(each, as_range(releases, wanted)) for each in releases] == wanted
+
+
+def test_names_that_a_module_computes_are_not_missed():
+    code = read_script_text("import numpy, torch\nnumpy.float32, torch._dynamo.config.patch")
+    assert code.findings({"numpy": "1.26.4", "torch": "2.8.0"}) == []

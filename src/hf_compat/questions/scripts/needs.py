@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hf_compat.questions.scripts.things import Things
 from hf_compat.sources.scripts.terms import Term, dotted_name, term
 from hf_compat.sources.scripts.uses import Parameters
-from hf_compat.symbols.signatures import Parameter, Signature
+from hf_compat.symbols.signatures import Parameter, Signature, parse_signature
 from hf_compat.symbols.view import Symbol, View
 
 
@@ -106,8 +106,11 @@ class Needs(Things):
             *filter(None, (self.view.find(e).found for e in loading.takers)),
         ]
         for each in takers:
-            signature = self.view.signature(each)
-            if name in each.mentions or (signature and name in signature.names):
+            if each.kind != "function" or each.record.detail == "?":
+                return None
+            # Whatever decorates it passes the keywords on.
+            signature = parse_signature(each.qualname, each.record.detail, True)
+            if name in each.mentions or name in signature.names:
                 return True
         if not all(each.mentions for each in takers[:2]):
             return None

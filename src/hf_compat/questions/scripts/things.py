@@ -1,11 +1,13 @@
 """What the terms in a user's code stand for in one stack."""
 
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from hf_compat.catalog.scripts import load_conventions
 from hf_compat.sources.scripts.terms import Term
 from hf_compat.symbols.signatures import Signature
 from hf_compat.symbols.view import UNKNOWN, Lookup, Symbol, View
+from hf_compat.versions import in_range
 
 
 class Thing(NamedTuple):
@@ -49,8 +51,17 @@ class Things:
         if not (thing := self.resolve(owner)):
             return UNKNOWN
         lookups = [self.view.member(each, name) for each in thing.symbols]
+        if not lookups[0].found and self._is_computed(thing.symbols[0]):
+            return UNKNOWN
         # Found in any base; else unknown in any; else behind a __getattr__; else missing.
         return min(lookups, key=lambda e: (not e.found, e.status == "missing", bool(e.hook)))
+
+    def _is_computed(self, symbol: Symbol) -> bool:
+        return symbol.kind == "module" and any(
+            fnmatchcase(symbol.module, pattern)
+            and in_range(self.view.versions.get(symbol.package), versions)
+            for pattern, versions in self.conventions.computed_modules.items()
+        )
 
     def is_absent(self, term: Term) -> bool:
         """Whether it, or something on the way to it, is surely not there."""

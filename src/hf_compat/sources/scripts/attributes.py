@@ -149,6 +149,8 @@ class Attributes(Frame):
                 each.scope.names[name] = value
             elif type(each) is Term and each.op in LIBRARY:
                 self.shared.patched.add(name)
+                if name == "__init__":  # a call names the class
+                    self.shared.patched.add(dotted_name(each).rpartition(".")[2])
 
     def quietly(self, node: ast.expr) -> Value:
         """Evaluates what Python may never evaluate, such as an annotation."""

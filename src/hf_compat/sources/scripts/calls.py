@@ -1,6 +1,7 @@
 """Calls: to a library, where the arguments are recorded, and to own code, which is followed."""
 
 import ast
+import sys
 
 from hf_compat.sources.scripts import standard, tables
 from hf_compat.sources.scripts.attributes import library_bases
@@ -83,6 +84,8 @@ class Calls(Functions):
             known = standard.call_outside(self, callee.dotted, arguments, place)
             if known is not None:
                 return known
+            if callee.dotted.partition(".")[0] not in sys.stdlib_module_names:
+                tables.doubt(arguments.positional)
         if type(callee) is Term and callee.op in LIBRARY:
             return self._call_library(callee, arguments, place)
         self._hand_over(arguments, place)

@@ -4,7 +4,7 @@ import ast
 
 from hf_compat.sources.scripts import tables
 from hf_compat.sources.scripts.calls import Calls
-from hf_compat.sources.scripts.terms import UNKNOWN, Term, both, term
+from hf_compat.sources.scripts.terms import TRUE, UNKNOWN, Term, both, term
 from hf_compat.sources.scripts.values import (
     Arguments,
     Choice,
@@ -21,6 +21,8 @@ from hf_compat.sources.scripts.values import (
     options,
     text_of,
 )
+
+_SKIPPING = ("skip", "xfail", "expectedFailure", "require_", "suppress")
 
 
 class Definitions(Calls):
@@ -133,13 +135,15 @@ class Definitions(Calls):
                 self.evaluate(default)
         function = Function(node, self.module, self.cell, self.scope)
         function.decorators = self._decorators(node)
+        function.guard = UNKNOWN if self._is_shielded(function.decorators) else TRUE
         self.shared.functions.setdefault(node, function)
         if not {"setter", "deleter", "overload"}.intersection(function.decorators):
             self.bind(node.name, function)
 
     def read_class(self, node: ast.ClassDef) -> None:
         own = Class(node.name, self.module, [self.evaluate(each) for each in node.bases])
-        own.is_dataclass = "dataclass" in self._decorators(node)
+        decorators = self._decorators(node)
+        own.is_dataclass = "dataclass" in decorators
         body = Scope(self.scope, own.members)
         frame = type(self)(self.shared, self.module, self.cell, body, self.trace)
         frame.guard, frame.caught = self.guard, self.caught
@@ -148,8 +152,15 @@ class Definitions(Calls):
             for _, each in options(member):
                 if type(each) is Function and each.scope is body:
                     each.owner, each.scope = own, self.scope
+                    each.guard = UNKNOWN if self._is_shielded(decorators) else each.guard
         self.shared.classes.append(own)
         self.bind(node.name, own)
+
+    def _is_shielded(self, decorators: tuple[str, ...]) -> bool:
+        own = (each for each in map(self.look_up, decorators) if isinstance(each, Function))
+        return any(each.startswith(_SKIPPING) for each in decorators) or any(
+            type(node) is ast.Try and node.handlers for each in own for node in ast.walk(each.node)
+        )
 
     def _decorators(
         self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef

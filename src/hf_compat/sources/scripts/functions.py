@@ -31,7 +31,7 @@ class Functions(Expressions):
     def follow(self, function: Function, given: Arguments, receiver: Value | None = None) -> Value:
         function.is_called = True
         trace = self.trace_of(function, given, receiver)
-        self.runs(trace)
+        self.trace.runs.append((trace, both(self.guard, function.guard), self.caught))
         returned = trace.returned
         return (
             Table(dict(returned.entries), returned.is_whole)

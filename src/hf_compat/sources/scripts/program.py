@@ -126,7 +126,8 @@ class Program:
         members = {name for each in shared.classes for name in (*each.members, *each.stored)}
         stored: dict[object, set[str]] = defaultdict(set)
         for each in shared.classes:
-            stored[library_bases(each, "instance")].update(each.stored)
+            fields = (name for name, one in each.members.items() if type(one) is not Function)
+            stored[library_bases(each, "instance")].update(each.stored, fields)
             reading.own_fields.update(each.members if each.is_dataclass else ())
         is_own = cache(lambda need: _is_own(need, own, members, stored))
         reading.uses = [use for use in _flattened(self._starts) if not is_own(use.need)]
@@ -172,7 +173,7 @@ class Program:
         function.is_called = False  # it may have called itself
         is_outermost = function.scope is function.module.scope
         is_entry = is_outermost and self._is_entry(function.module)
-        return trace, TRUE if is_entry else UNKNOWN, frozenset()
+        return trace, function.guard if is_entry else UNKNOWN, frozenset()
 
     def _is_entry(self, module: Module) -> bool:
         return module in self._given and not module.is_script

@@ -38,6 +38,8 @@ def call_outside(frame: Attributes, name: str, given: Arguments, place: Place) -
     if name.endswith(_PARSERS):
         return _applied("parse", first)
     if (text := text_of(first)) is not None:
+        if name.endswith("mock.patch") and "create" in given.keywords:
+            frame.shared.patched.add(text.rpartition(".")[2])
         if name in _VERSIONS or name == "pkg_resources.get_distribution":
             return term("version", text)
         if name == "importlib.util.find_spec":

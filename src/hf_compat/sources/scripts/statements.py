@@ -102,7 +102,8 @@ class Statements(Definitions):
         if not was_in_loop:
             self._forget_constants(node)
         if isinstance(node, ast.While):
-            self.test(node.test)
+            if self.test(node.test) is FALSE and type(node.test) is ast.Constant:
+                return
         else:
             self.evaluate(node.iter)
             self.assign(node.target, UNKNOWN)
@@ -140,7 +141,7 @@ class Statements(Definitions):
             self._branches(UNKNOWN, lambda body=case.body: self.run(body), lambda: "")  # type: ignore[misc]
 
     def _try(self, node: ast.Try) -> str:
-        recovering = [each for each in node.handlers if not _gives_up(each.body[-1])]
+        recovering = [each for each in node.handlers if _may_recover(each)]
         outer, before = self.caught, self.guard
         caught = frozenset().union(*(_catches(each.type) for each in recovering))
         uses, runs = len(self.trace.uses), len(self.trace.runs)
@@ -210,6 +211,11 @@ def _catches(errors: ast.expr | None) -> frozenset[str]:
     if type(errors) is ast.Tuple:
         return frozenset().union(*map(_catches, errors.elts))
     return _CATCHES.get(getattr(errors, "id", ""), frozenset())
+
+
+def _may_recover(handler: ast.ExceptHandler) -> bool:
+    ways_out = (isinstance(e, ast.Return | ast.Continue | ast.Break) for e in ast.walk(handler))
+    return not _gives_up(handler.body[-1]) or any(ways_out)
 
 
 def _gives_up(last: ast.stmt) -> bool:

@@ -49,6 +49,13 @@ def remove(table: Table, key: str | None, guard: Term) -> Value:
     return UNKNOWN
 
 
+def doubt(given: list[Value]) -> None:
+    """Code that cannot be read may take keys out of a dict that it is given."""
+    for table in (each for each in given if isinstance(each, Table)):
+        for key in list(table.entries):
+            remove(table, key, UNKNOWN)
+
+
 def call_method(table: Table, name: str, arguments: Arguments, at: Entry) -> Value:
     """`at` gives the call's place and guard."""
     key = text_of(arguments.positional[0]) if arguments.positional else None

@@ -59,6 +59,7 @@ class Function:
     decorators: tuple[str, ...] = ()
     traces: dict[object, Trace] = field(default_factory=dict)  # by its arguments
     is_called: bool = False
+    guard: Term = TRUE  # unknown where a decorator may skip it, or catch its errors
 
 
 @dataclass(eq=False, slots=True)
