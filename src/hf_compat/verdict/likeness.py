@@ -1,6 +1,6 @@
 """Which stacks' runs speak for a user's tracked versions."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from hf_compat.catalog.checklist import ProbeCase
@@ -39,7 +39,7 @@ class Likeness:
         )
 
     def read(
-        self, cases: Iterable[ProbeCase], neighbours: Iterable[str] = ()
+        self, cases: Sequence[ProbeCase], neighbours: Iterable[str] = ()
     ) -> list[SourceFinding]:
         """What the releases' source says of the cases, and of importing the neighbours."""
         setup, tracked = self.setup, self.known.catalog.packages
@@ -50,7 +50,14 @@ class Likeness:
             each
             for each in found
             if all(name not in tracked or setup.is_certain(name) for name in each.rule.ranges)
+            and not self._has_passed(each.rule, each.rule.affected(cases))
         ]
+
+    def _has_passed(self, rule: Rule, cases: Sequence[ProbeCase]) -> bool:
+        """A pass anywhere inside a rule that was only read shows that the reader was wrong."""
+        matrix = self.known.stacks
+        passes = union(matrix.column(each).passed for each in {*cases, *map(plain, cases)})
+        return bool(passes and passes & matrix.released & matrix.inside(rule.ranges))
 
     def alike(self, case: ProbeCase) -> int:
         """The stacks on this Python and platform that differ in nothing which the case touched."""

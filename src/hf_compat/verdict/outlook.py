@@ -1,7 +1,7 @@
 """The doubts about untested versions. With none, they are `likely`. docs/verdicts.md lists them."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date
+from datetime import date, timedelta
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,6 +17,9 @@ from hf_compat.verdict.likeness import Likeness
 from hf_compat.versions import ABSENT, PYTHON, from_series, in_range, parse_version, up_to_series
 
 MOST_DOUBTS = 5
+# The source shows that two releases' names fit, so runs need only come this near to their distance.
+_SLACK = timedelta(days=120)
+_LONGEST_ERROR = 160
 
 
 class Doubt(NamedTuple):
@@ -102,8 +105,8 @@ class _Examination:
                 stretched = {name: stretched[name] for name in rule.blamed}
                 passes &= ~self.matrix.inside({name: rule.ranges[name] for name in rule.blamed})
             if not passes & self.matrix.inside(stretched):
-                text = f"A failure seen with {rule.culprit_extent} may reach here: {rule.summary}"
-                yield Doubt(text, rule)
+                error = rule.error[:_LONGEST_ERROR] + "..." * (len(rule.error) > _LONGEST_ERROR)
+                yield Doubt(f"A failure seen with {rule.extent} may reach here: {error}", rule)
 
     def _stretched(self, rule: Rule) -> dict[str, str] | None:
         """The rule's ranges, each widened to the user's version. None if that cannot be."""
@@ -201,11 +204,23 @@ class _Examination:
         )
 
     def _has_lagged(self, older: str, newer: str, stacks: int) -> bool:
-        ranges = {
-            older: up_to_series(self.versions[older]),
-            newer: from_series(self.versions[newer]),
-        }
-        return bool(stacks & self.matrix.inside(ranges))
+        behind, ahead = self.versions[older], self.versions[newer]
+        pairs = [(behind, ahead)]
+        if not self.known.source.unread(self.versions):
+            pairs += [(self._nearer(older, _SLACK), ahead), (behind, self._nearer(newer, -_SLACK))]
+        return any(
+            stacks & self.matrix.inside({older: up_to_series(one), newer: from_series(other)})
+            for one, other in pairs
+        )
+
+    def _nearer(self, name: str, gap: timedelta) -> str:
+        """The release of another day, unless a major release lies between."""
+        mine, releases = self.versions[name], self.known.releases[name]
+        first, last = sorted((self._released(name), self._released(name) + gap))
+        major = parse_version(mine).major
+        near = [e.version for e in releases if first <= e.date <= last]
+        near = [mine, *(each for each in near if parse_version(each).major == major)]
+        return (max if gap.days > 0 else min)(near, key=parse_version)
 
     def _named(self, name: str) -> str:
         return f"{name} {self.versions.get(name)}"
