@@ -2,12 +2,14 @@ from argparse import ArgumentParser
 
 from benchmarks import (
     accuracy,
+    agreeing,
     answering,
     composing,
     coverage,
     diagnosing,
     fixing,
     reading,
+    replaying,
     script_examples,
     script_speed,
     scripts,
@@ -26,6 +28,8 @@ PARTS = {
     "scripts": scripts.measure,
     "script-examples": script_examples.measure,
     "script-speed": script_speed.measure,
+    "replaying": replaying.measure,
+    "agreeing": agreeing.measure,
     "serving": serving.measure,
     "sweeping": sweeping.measure,
 }

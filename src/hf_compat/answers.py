@@ -302,7 +302,7 @@ class Sighting(Struct, frozen=True):
 
 class Explanation(Struct, frozen=True):
     id: str
-    kind: Literal["stack", "model", "task", "probe", "pitfall", "breakage", "failure"]
+    kind: Literal["stack", "model", "task", "probe", "pitfall", "breakage", "failure", "symbol"]
     summary: str
     facts: dict[str, str]
     observations: tuple[Sighting, ...] = ()

@@ -31,6 +31,11 @@ def test_a_removed_name_is_known_to_be_gone(name, last):
     assert (history.present[-1].rpartition("=")[2], history.unknown) == (last, ())
 
 
+def test_explain_says_the_same():
+    facts = hf_compat.explain("trl.SFTConfig.max_seq_length").facts
+    assert facts["replacement"] == "trl.SFTConfig.max_length"
+
+
 def test_a_name_that_no_release_has_exits_with_3():
     done = compat("symbol", "trl.SFTconfig")
     assert (done.returncode, "trl.SFTConfig" in done.stdout) == (3, True)

@@ -7,7 +7,8 @@ import hf_compat as api
 from hf_compat.answers import EXIT_CODES
 from hf_compat.cli import options as shared
 from hf_compat.cli.output import emit, tell
-from hf_compat.formats import documents, symbol_text
+from hf_compat.formats import documents
+from hf_compat.questions.symbol import wording
 from hf_compat.symbols.manifest import FOLDER
 
 
@@ -18,7 +19,7 @@ def symbol_options(parser: ArgumentParser) -> None:
 
 def symbol_command(options: Namespace) -> int:
     history = api.symbol(options.name)
-    render = documents.as_json if options.format == "json" else symbol_text.as_text
+    render = documents.as_json if options.format == "json" else wording.as_text
     emit(render(history), options.output)
     return 0 if history.present else EXIT_CODES["untested"]
 

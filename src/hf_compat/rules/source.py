@@ -12,7 +12,7 @@ from hf_compat.catalog.tables import EACH_MODEL, Catalog
 from hf_compat.errors import ToolError
 from hf_compat.rules.identity import cause_id, cause_of
 from hf_compat.rules.rule import ANY_MODEL, Rule
-from hf_compat.symbols.conflicts import ANY, PYTHONS, TASKS, Conflict, group_file, read_conflicts
+from hf_compat.symbols.conflicts import ANY, PYTHONS, TASKS, Conflict, ConflictFile, group_file
 from hf_compat.symbols.manifest import FOLDER, read_manifest
 from hf_compat.symbols.matching import Matcher
 from hf_compat.versions import ABSENT, OR, PYTHON, is_release, parse_version
@@ -81,7 +81,7 @@ class SourceRules:
         return [
             self._finding(conflict, group)
             for group in ((TASKS, *self._catalog.neighbours) if groups is None else groups)
-            for conflict in read_conflicts(group_file(self._folder, group))
+            for conflict in ConflictFile(group_file(self._folder, group))
         ]
 
     def unread(self, versions: Mapping[str, str]) -> dict[str, str]:
@@ -117,7 +117,7 @@ class SourceRules:
         groups = [*(name for name in self._catalog.neighbours if name in read), TASKS]
         files = {group: group_file(own, group) for group in groups}
         try:
-            on_demand.link_stack(self._catalog, index, read, files)
+            on_demand.link_stack(self._catalog, index, read, unread, files)
         except ToolError as error:
             return dict.fromkeys(unread, str(error))
         self._matchers.clear()
@@ -166,7 +166,7 @@ class SourceRules:
 
     def _matcher(self, folder: Path, group: str) -> Matcher:
         if (folder, group) not in self._matchers:
-            conflicts = read_conflicts(group_file(folder, group))
+            conflicts = ConflictFile(group_file(folder, group))
             self._matchers[folder, group] = Matcher(conflicts, self._order)
         return self._matchers[folder, group]
 

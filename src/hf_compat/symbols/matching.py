@@ -1,33 +1,21 @@
 """Finds the conflicts that cover a stack. Bit N of each mask stands for the Nth conflict."""
 
-from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 
-from hf_compat.symbols.conflicts import ANY, Conflict
+from hf_compat.symbols.conflicts import ANY, ConflictFile
 from hf_compat.versions import ABSENT, PYTHON
 
 Order = Callable[[str], Mapping[str, int]]  # the position of each of a package's releases
 
 
 class Matcher:
-    def __init__(self, conflicts: list[Conflict], order: Order) -> None:
-        self.conflicts, self._order = conflicts, order
-        self._spans: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-        self._naming: dict[str, int] = defaultdict(int)
-        self._blaming: dict[str, int] = defaultdict(int)
-        self._entries: dict[str, int] = defaultdict(int)
+    def __init__(self, conflicts: ConflictFile, order: Order) -> None:
+        self.conflicts, self._order, self._masks = conflicts, order, conflicts.masks
+        self._naming = _numbers(self._masks.naming)
+        self._blaming = _numbers(self._masks.blaming)
+        self._entries = _numbers(self._masks.entries)
+        self._spans: dict[str, list[tuple[str, int, int, int]]] = {}
         self._allowed: dict[tuple[str, str], int] = {}
-        for at, conflict in enumerate(conflicts):
-            bit = 1 << at
-            self._blaming[conflict.user] |= bit
-            self._blaming[conflict.provider] |= bit
-            for entry in conflict.entries:
-                self._entries[entry] |= bit
-            for package, spans in conflict.when.items():
-                self._naming[package] |= bit
-                held = self._spans[package]
-                for span in spans:
-                    held[span] |= bit
 
     def covering(
         self, stack: Mapping[str, str], entries: Iterable[str], needed: Container[str] | None
@@ -48,7 +36,7 @@ class Matcher:
             elif needed is None and package != PYTHON:
                 hits &= self._allowing(package, ABSENT)
             else:
-                hits &= ~(naming & self._blaming[package])
+                hits &= ~(naming & self._blaming.get(package, 0))
                 if needed and package in needed:
                     hits &= self._allowing(package, next(reversed([*self._order(package)]), ""))
                 else:
@@ -61,12 +49,22 @@ class Matcher:
 
     def _allowing(self, package: str, version: str) -> int:
         if (package, version) not in self._allowed:
-            found, order = ~self._naming[package], self._order(package)
-            at = order.get(version, -1)
-            for span, mask in self._spans[package].items():
-                first, _, last = span.partition("..")
-                is_inside = order.get(first, at + 1) <= at <= order.get(last, -1)
-                if is_inside or version == first or (span == ANY and version != ABSENT):
+            found, at = ~self._naming[package], self._order(package).get(version, -1)
+            for name, first, last, mask in self._spans_of(package):
+                if first <= at <= last or version == name or (name == ANY and version != ABSENT):
                     found |= mask
             self._allowed[package, version] = found
         return self._allowed[package, version]
+
+    def _spans_of(self, package: str) -> list[tuple[str, int, int, int]]:
+        """A release that was read on demand has no position, and is matched by its name."""
+        if package not in self._spans:
+            order, self._spans[package] = self._order(package), []
+            for span, mask in _numbers(self._masks.spans[package]).items():
+                first, _, last = span.partition("..")
+                self._spans[package].append((first, order.get(first, 0), order.get(last, -2), mask))
+        return self._spans[package]
+
+
+def _numbers(masks: Mapping[str, str]) -> dict[str, int]:
+    return {key: int(mask, 16) for key, mask in masks.items()}

@@ -1,6 +1,6 @@
 """Reads releases that the shipped index lacks, and links one stack that holds them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -35,9 +35,13 @@ def read_release(catalog: Catalog, package: str, version: str) -> None:
 
 
 def link_stack(
-    catalog: Catalog, index: Index, versions: Mapping[str, str], files: Mapping[str, Path]
+    catalog: Catalog,
+    index: Index,
+    versions: Mapping[str, str],
+    new: Collection[str],
+    files: Mapping[str, Path],
 ) -> None:
-    """Writes each group's conflicts to its file. The index must have all of these releases."""
+    """Writes each group's conflicts with a `new` package. The shipped ones cover the rest."""
     names = import_names(catalog)
 
     def source(package: str, version: str) -> Source:
@@ -55,4 +59,5 @@ def link_stack(
     sources = {package: source(package, version) for package, version in versions.items()}
     with closing(Groups(catalog, sources)) as groups:
         for group, path in files.items():
-            write_conflicts(path, groups.link(group))
+            found = [each for each in groups.link(group) if each.when.keys() & set(new)]
+            write_conflicts(path, found)

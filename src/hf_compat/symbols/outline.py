@@ -8,10 +8,16 @@ from msgspec import Struct
 from hf_compat.symbols.classes import ClassReader, function_record, targets
 from hf_compat.symbols.functions import read_function
 from hf_compat.symbols.records import VALUE, Names, Record
-from hf_compat.symbols.skeleton import Function, dotted, parse_function, skeleton, strings
+from hf_compat.symbols.skeleton import (
+    STRUCTURE,
+    Function,
+    dotted,
+    parse_function,
+    skeleton,
+    strings,
+)
 
-REVISION = 4  # raise it when outlines change, so that cached ones are read again
-_STRUCTURE = "_import_structure"
+REVISION = 5  # raise it when outlines change, so that cached ones are read again
 _WRITES_GLOBALS = re.compile(
     r"(?:globals|\nvars|\nlocals)\(\)(?:\.update|\.setdefault|\[[^\n]*\] *=[^=])"
     r"|setattr\(\s*(?:sys\.modules\[|\w*(?:this|current)_?mod)|\n *exec\(|[(,] *globals\(\) *[,)]"
@@ -20,6 +26,8 @@ _WRITES_GLOBALS = re.compile(
 _HARMLESS = re.compile(r"LazyModule|__file__|^ *#")
 _ADDS_MODULES = re.compile(r"sys\.modules(?:\[(?!__name__\])[^\n]*\] *=[^=]|\.setdefault|\.update)")
 _ADDS_ANY_MODULE = re.compile(r"\n *__path__(?: *=|\.)")
+_EXPORTS_MORE = re.compile(r"\n +__all__\.(?:append|extend)\(\w")
+_SETS_EXPORT = re.compile(r"setattr\(\w+, ([\w.]+), .*\n +__all__\.append\(\1\)")
 _ENDING = re.compile(r"\bname\.endswith\(\"(\w+)\"\)")
 _WORD = re.compile(r"[\"']\.?(?:\w+\.)*([A-Za-z_]\w*)[\"']|\{__name__\}\.(\w+)")
 
@@ -155,9 +163,9 @@ class _Reader:
             self._found.gathers = True
         elif name == "__all__":
             self._export(value)
-        elif name == _STRUCTURE:
+        elif name == STRUCTURE:
             self._structure(value)
-        elif isinstance(target, ast.Subscript) and dotted(target.value) == _STRUCTURE:
+        elif isinstance(target, ast.Subscript) and dotted(target.value) == STRUCTURE:
             self._offer(target.slice, value)
         elif name in self._tables:
             self._keys(name, value)
@@ -179,14 +187,14 @@ class _Reader:
         owner = call.func.value
         if dotted(owner) == "__all__":
             self._export(first)
-        elif dotted(owner) == _STRUCTURE and call.func.attr == "setdefault":
+        elif dotted(owner) == STRUCTURE and call.func.attr == "setdefault":
             if ast.unparse(call.args[-1]) not in ("set()", "[]"):
                 self._offer(first, call.args[-1])
-        elif dotted(owner) == _STRUCTURE:
+        elif dotted(owner) == STRUCTURE:
             self._structure(first)
         elif dotted(owner) in self._tables:
             self._keys(dotted(owner), call)
-        elif isinstance(owner, ast.Subscript) and dotted(owner.value) == _STRUCTURE:
+        elif isinstance(owner, ast.Subscript) and dotted(owner.value) == STRUCTURE:
             self._offer(owner.slice, first)
 
     def _export(self, value: ast.expr) -> None:
@@ -195,7 +203,7 @@ class _Reader:
 
     def _structure(self, value: ast.expr) -> None:
         if not isinstance(value, ast.Dict):
-            self._computed |= f"{_STRUCTURE}.items()" not in ast.unparse(value)
+            self._computed |= f"{STRUCTURE}.items()" not in ast.unparse(value)
             return
         for key, names in zip(value.keys, value.values, strict=True):
             self._offer(key or names, names)
@@ -224,6 +232,9 @@ class _Reader:
                 lines = [each for each in text.split("\n") if sign.strip() in each]
                 plain = [each for each in lines if not _HARMLESS.search(each)]
                 writes += len(_WRITES_GLOBALS.findall("\n" + "\n".join(plain)))
+        if "__all__." in text and _EXPORTS_MORE.search(text):
+            found.more_exports = True
+            writes += bool(_SETS_EXPORT.search(text))
         hooked = "__getattr__" in found.names
         if self._replaced and (self._lazy or found.gathers):
             found.names = {name: each for name, each in found.names.items() if name[:2] == "__"}

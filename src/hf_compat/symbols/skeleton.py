@@ -6,6 +6,7 @@ import warnings
 from functools import cache
 from typing import NamedTuple
 
+STRUCTURE = "_import_structure"  # the table of the names that a lazy package offers
 _PLAIN = r"[^\n\"'#\\]*"
 _STRINGS = "|".join(
     [rf"{q * 3}[^{q}\\]*(?:(?:\\[\s\S]|{q}(?!{q}{q}))[^{q}\\]*)*{q * 3}" for q in "\"'"]

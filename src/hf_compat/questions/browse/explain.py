@@ -10,9 +10,12 @@ from hf_compat.evidence.records import Observation
 from hf_compat.evidence.results import StackResults
 from hf_compat.names import failure_id, look_up, normalize_error
 from hf_compat.questions.browse import listings
+from hf_compat.questions.symbol import wording
+from hf_compat.questions.symbol.api import symbol
 from hf_compat.rules.identity import cause_id, cause_of, without_number
 from hf_compat.rules.rule import ANY_MODEL, Rule
 from hf_compat.snapshot.evidence import Evidence
+from hf_compat.symbols.index import Index
 from hf_compat.verdict.assessment import passing
 from hf_compat.verdict.failures import checks_in_words, involved
 
@@ -71,6 +74,8 @@ def explain(known: Evidence, name: str) -> Explanation:
         explainers |= {measured.stack.name or measured.id: partial(_stack, known, measured.id)}
     if name in explainers:
         return explainers[name]()
+    if "." in name and Index().package_of(name):
+        return wording.explanation(symbol(name))
     try:
         return _model(known, catalog.model_id(name))
     except UsageError:

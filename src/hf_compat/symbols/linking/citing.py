@@ -1,13 +1,13 @@
 """Where each side of a fault stands: release, file and line."""
 
-from hf_compat.symbols.linking.boxes import Box
+from hf_compat.symbols.linking.boxes import Masks
 from hf_compat.symbols.linking.choices import Choice, Value
 from hf_compat.symbols.linking.definitions import Thing
 from hf_compat.symbols.linking.graph import Fault, Graph
 
 
-def cite(graph: Graph, fault: Fault, box: Box) -> list[str]:
-    found, releases, users = [], graph.releases, box.get(fault.user, -1)
+def cite(graph: Graph, fault: Fault, masks: Masks) -> list[str]:
+    found, releases, users = [], graph.releases, masks.get(fault.user, -1)
     is_call = fault.error.startswith("TypeError")
     if sites := [each for each in fault.sites if each.mask & users]:
         site = max(sites, key=lambda each: each.mask & users)
@@ -15,7 +15,7 @@ def cite(graph: Graph, fault: Fault, box: Box) -> list[str]:
         what = f"{'calls' if is_call else 'needs'} {fault.about or fault.provider}"
         found.append(f"{fault.user} {version}, {site.path}:{site.line}, {what}")
     if fault.about and fault.provider in releases.sources:
-        failing = box.get(fault.provider, -1) & releases.every(fault.provider)
+        failing = masks.get(fault.provider, -1) & releases.every(fault.provider)
         found.append((_refusing if is_call else _lacking)(graph, fault, failing))
     return found
 

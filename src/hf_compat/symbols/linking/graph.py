@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hf_compat.symbols.linking.choices import (
+    UNKNOWN,
     Value,
+    apply,
     both,
     cases,
     negate,
@@ -13,10 +15,10 @@ from hf_compat.symbols.linking.choices import (
     surely,
 )
 from hf_compat.symbols.linking.definitions import MISSING, Thing, exists, is_standard, remembered
-from hf_compat.symbols.linking.evaluation import Evaluator, Frame
+from hf_compat.symbols.linking.evaluation import UNBOUND, Evaluator, Frame
 from hf_compat.symbols.linking.expressions import Shape
 from hf_compat.symbols.linking.releases import File, Releases
-from hf_compat.symbols.linking.scopes import compile_module
+from hf_compat.symbols.linking.scopes import OFFERED, compile_module
 from hf_compat.symbols.linking.uses import Site, Use, Uses
 from hf_compat.symbols.settings import Settings
 from hf_compat.versions import PYTHON
@@ -52,6 +54,10 @@ Steps = Iterator[tuple[Value, Import | Run | Fault]]
 
 def _missing(value: Value) -> Value:
     return surely(negate(exists(value)))
+
+
+def _is_bound(leaf: Value) -> Value:
+    return leaf if leaf is UNKNOWN else leaf is not UNBOUND
 
 
 class Graph(Evaluator):
@@ -133,9 +139,20 @@ class Graph(Evaluator):
                 target, _, attribute = record.detail.partition(":")
                 if target and mask & lazy:
                     condition = self.releases.among(package, mask & lazy)
+                    condition = both(condition, self._is_offered(module, name))
                     yield condition, Import(target)
                     yield condition, Import(target, attribute)
         yield self.releases.among(package, submodule), Import(below)
+
+    @remembered
+    def _is_offered(self, module: str, name: str) -> Value:
+        """Where its backend is missing, a stand-in is served and its module is not imported."""
+        guarded = [
+            (file.mask, apply(_is_bound, frame.final(OFFERED + name)))
+            for file in self.files(module)
+            if OFFERED + name in (frame := self.frame(file)).scope.names
+        ]
+        return self.releases.by_release(self.releases.package_of(module), guarded, True)
 
     def _lazily_offering(self, module: str, name: str) -> int:
         return sum(mask for mask, bound in self._lazy_files(module) if name not in bound)
@@ -235,7 +252,8 @@ class Graph(Evaluator):
         is_followed = provider != user or not self.is_shallow(owner.module)
         if use.kind == "attribute" and owner.kind == "module" and is_followed:
             yield True, Import(owner.module, use.name)
-        if use.kind == "attribute" and provider != user:
+        is_made = owner.kind == "instance" and owner != receiver
+        if (use.kind == "attribute" or is_made) and provider != user:
             holder = {"module": f"module '{owner.module}'", "class": f"type object '{owner.name}'"}
             subject = holder.get(owner.kind, f"'{owner.name}' object")
             error = f"AttributeError: {subject} has no attribute '{use.name}'"

@@ -1,20 +1,22 @@
 """From entry points to conflicts: each fault, with the version ranges in which it is reached."""
 
-import heapq
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from hf_compat import log
 from hf_compat.symbols.conflicts import ANY, Conflict
-from hf_compat.symbols.linking.boxes import Box, cover
-from hf_compat.symbols.linking.choices import Value, both, either, negate, possibly, surely
+from hf_compat.symbols.linking.boxes import DOUBTFUL, Masks, Space
+from hf_compat.symbols.linking.choices import UNKNOWN, leaves
 from hf_compat.symbols.linking.citing import cite
-from hf_compat.symbols.linking.graph import Fault, Graph, Import, Run
+from hf_compat.symbols.linking.definitions import MISSING
+from hf_compat.symbols.linking.graph import Fault, Graph
+from hf_compat.symbols.linking.reaching import Reach
 from hf_compat.symbols.manifest import runs
 from hf_compat.versions import ABSENT
 
-Node = Import | Run | str  # a string is an entry point
+_MANY_RELEASES = 5
 
 
 class EntryPoint(NamedTuple):
@@ -27,104 +29,86 @@ class Linker:
     def __init__(self, graph: Graph, seeded: str) -> None:
         """`seeded` is there before Python 3.12, though listings leave it out."""
         self._graph, self._releases, self._seeded = graph, graph.releases, seeded
-        self._entries: dict[str, list[tuple[Value, Import | Run | Fault]]] = {}
+        self._space = Space(graph.releases)
+        self._reach = Reach(graph, self._space)
 
     def conflicts(self, entries: Mapping[str, EntryPoint]) -> list[Conflict]:
         """Roughly in the order in which a run meets them."""
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 20_000))  # import chains are long
-        found: dict[object, Conflict] = {}
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 20_000))  # guards nest deeply
+        names = defaultdict(list)
         for name, entry in entries.items():
-            self._entries[name] = list(self._graph.entry(entry.code, entry.reaches))
-            for fault, box, certain in self._boxes(name, entry):
-                key = (fault.error, fault.user, certain, *sorted(box.items()))
+            names[entry].append(name)
+        found: dict[object, Conflict] = {}
+        for entry, alike in names.items():
+            log.step(f"following {', '.join(alike)}")
+            for fault, masks, certain in self._faults(entry):
+                key = (fault.error, fault.user, certain, *sorted(masks.items()))
                 if key not in found:
-                    found[key] = self._conflict(fault, box, certain)
-                found[key].entries.append(name)
+                    found[key] = self._conflict(fault, masks, certain)
+                found[key].entries += [each for each in alike if each not in found[key].entries]
         return list(found.values())
 
-    def _steps(self, node: Node) -> list[tuple[Value, Import | Run | Fault]]:
-        return self._entries[node] if isinstance(node, str) else self._graph.steps(node)  # type: ignore[no-any-return]
-
-    def _faults(self, start: str) -> list[tuple[Fault, Value]]:
-        """Each fault that is reached, in the order of a depth-first walk."""
-        reach: dict[Node, Value] = {start: True}
-        waiting: list[tuple[int, Node]] = [(0, start)]
-        numbers, queued = {start: 0}, {start}
-        while waiting:
-            node = heapq.heappop(waiting)[1]
-            queued.discard(node)
-            for condition, step in self._steps(node):
-                if isinstance(step, Fault) or not (taken := both(reach[node], condition)):
-                    continue
-                wider = either(before := reach.get(step, False), taken)
-                if wider is not before:
-                    reach[step] = wider
-                    if step not in queued:
-                        queued.add(step)
-                        heapq.heappush(waiting, (numbers.setdefault(step, len(numbers)), step))
-        faults: dict[object, tuple[Fault, Value]] = {}
-        seen: set[Node] = {start}
-
-        def walk(node: Node) -> None:
-            for condition, step in self._steps(node):
-                if isinstance(step, Fault):
-                    if taken := both(reach[node], condition):
-                        first, before = faults.get(step[:4], (step._replace(sites=()), False))
-                        merged = first._replace(sites=first.sites + step.sites)
-                        faults[step[:4]] = merged, either(before, taken)
-                elif step in reach and step not in seen:
-                    seen.add(step)
-                    walk(step)
-
-        walk(start)
-        return list(faults.values())
-
-    def _boxes(self, name: str, entry: EntryPoint) -> Iterator[tuple[Fault, Box, bool]]:
-        """A fault that an earlier one of the same two packages always hides is left out."""
-        releases, usual = self._releases, True
+    def _faults(self, entry: EntryPoint) -> Iterator[tuple[Fault, Masks, bool]]:
+        """A fault that earlier ones of the same two packages always hide is left out."""
+        space, usual = self._space, 0
         for package in entry.needs:
-            usual = both(usual, releases.installed(package))
-        earlier: dict[tuple[str, str], Value] = defaultdict(bool)
-        faults = self._faults(name)
+            usual |= space.box(package, self._releases.every(package))
+        reached = self._reach.faults(self._graph.entry(entry.code, entry.reaches), usual)
+        faults = [(fault, space.tidy(self._qualified(fault, boxes))) for fault, boxes in reached]
+        earlier: dict[tuple[str, str], list[int]] = defaultdict(list)
         for certain in (True, False):
-            for fault, condition in faults:
-                is_absence = fault.error.startswith("ModuleNotFoundError") and not fault.about
-                if is_absence and fault.provider == self._seeded:
-                    condition = both(condition, self._graph.python_from("3.12"))
-                source = releases.sources.get(fault.user)
-                if (
-                    source
-                    and fault.about.rpartition(".")[2] in source.patches
-                    and "Type" not in fault.error
-                ):
-                    condition = not certain and condition  # the package may supply the name itself
-                if is_absence and not certain:
-                    continue
-                held = surely(condition) if certain else possibly(condition)
-                pair = (fault.user, fault.provider)
-                wanted = both(both(held, usual), negate(earlier[pair]))
-                earlier[pair] = either(earlier[pair], held)
-                for box in cover(wanted, either(held, negate(usual)), pair, releases):
-                    for package in {*entry.needs, *pair} & set(releases.sources):
-                        if (
-                            (package in pair and not is_absence)
-                            or package == fault.user
-                            or package in box
-                        ):
-                            box[package] = box.get(package, -1) & releases.every(package)
-                    yield fault, box, certain
+            for fault, boxes in faults:
+                hiding = earlier[fault.user, fault.provider]
+                for box in boxes:
+                    if certain != bool(box & DOUBTFUL) and not space.holds(hiding, box):
+                        space.add(hiding, box)
+                        yield fault, self._masks(fault, box, entry), certain
 
-    def _conflict(self, fault: Fault, box: Box, certain: bool) -> Conflict:
+    def _qualified(self, fault: Fault, boxes: list[int]) -> list[int]:
+        space, source = self._space, self._releases.sources.get(fault.user)
+        if _is_absence(fault):
+            boxes = [each for each in boxes if not each & DOUBTFUL]
+            if fault.provider == self._seeded:
+                (unseeded,) = space.union(self._graph.python_from("3.12"))
+                boxes = [each | unseeded for each in boxes if not space.is_empty(each | unseeded)]
+        if self._is_misread(fault):
+            return []
+        is_patched = source and fault.about.rpartition(".")[2] in source.patches
+        if is_patched and not fault.error.startswith("TypeError"):
+            return [each | DOUBTFUL for each in boxes]  # the package may supply the name itself
+        return boxes
+
+    def _is_misread(self, fault: Fault) -> bool:
+        """An attribute that none of many releases is seen to have is set from elsewhere."""
+        if not fault.about or len(self._releases.versions(fault.provider)) < _MANY_RELEASES:
+            return False
+        is_attribute = fault.error.startswith("AttributeError: module")
+        return is_attribute and set(leaves(self._graph.find(fault.about))) <= {MISSING, UNKNOWN}
+
+    def _masks(self, fault: Fault, box: int, entry: EntryPoint) -> Masks:
+        """Both sides are always named. What the entry point needs anyway is not."""
+        masks, every = self._space.masks(box), self._releases.every
+        sides = (fault.user,) if _is_absence(fault) else (fault.user, fault.provider)
+        for package in entry.needs:
+            if masks.get(package) == every(package):
+                del masks[package]
+        for package in self._releases.sources.keys() & sides:
+            masks[package] = masks.get(package, -1) & every(package) or masks[package]
+        return masks
+
+    def _conflict(self, fault: Fault, masks: Masks, certain: bool) -> Conflict:
         pair = [each for each in (fault.user, fault.provider) if each]
         spans = {}
-        for package in sorted(
-            box, key=lambda each: (pair.index(each) if each in pair else 2, each)
-        ):
-            versions, mask = self._releases.versions(package), box[package]
+        for package in (*(e for e in pair if e in masks), *sorted(masks.keys() - pair)):
+            versions, mask = self._releases.versions(package), masks[package]
             every = self._releases.every(package)
             ranges = [f"{versions[first]}..{versions[last]}" for first, last in runs(mask & every)]
             if mask & every == every and (package not in pair or not versions[0]):
                 ranges = [ANY]
             spans[package] = ranges + [ABSENT] * (mask > every)
-        citations = cite(self._graph, fault, box)
+        citations = cite(self._graph, fault, masks)
         return Conflict(spans, [], fault.error, fault.user, fault.provider, citations, certain)
+
+
+def _is_absence(fault: Fault) -> bool:
+    return fault.error.startswith("ModuleNotFoundError") and not fault.about

@@ -9,9 +9,17 @@ from typing import NamedTuple
 from hf_compat.symbols.classes import targets
 from hf_compat.symbols.functions import parse_header
 from hf_compat.symbols.linking.expressions import OPAQUE, Expr, ExpressionCompiler
-from hf_compat.symbols.skeleton import Function, dotted, parse_function, skeleton
+from hf_compat.symbols.skeleton import (
+    STRUCTURE,
+    Function,
+    dotted,
+    parse_function,
+    skeleton,
+    strings,
+)
 
-REVISION = 1  # raise it when scopes change, so that cached ones are compiled again
+REVISION = 2  # raise it when scopes change, so that cached ones are compiled again
+OFFERED = "?"  # before a name: a variable that is bound where a lazy package offers that name
 _ABSORBS = re.compile(r"Import|NotFound|Exception$|AttributeError|RuntimeError|TypeError|NameError")
 _ON_FAILED_IMPORT = re.compile(r"Import|NotFound|NotAvailable|Exception$|AttributeError")
 _GLOBAL = re.compile(r"global +([\w, ]+)\n")
@@ -132,6 +140,8 @@ class _Compiler(ExpressionCompiler):
     def _statement(self, node: ast.stmt, guard: int) -> int | None:
         """Gives the guard after a simple statement."""
         first = len(self.uses)
+        for name in _offered(node) if guard else ():
+            self.bind(f"{OFFERED}{name}", guard, ("constant", True))
         if isinstance(node, ast.Import | ast.ImportFrom):
             return self._import(node, guard)
         if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
@@ -290,6 +300,18 @@ class _Compiler(ExpressionCompiler):
                 self._instances[key] = callee if self._instances.get(key, callee) == callee else ""
         is_local = self.in_function or self._class
         self.bind(node.name, guard, OPAQUE if is_local else ("imported", "", node.name))
+
+
+def _offered(node: ast.stmt) -> list[str]:
+    """The names that a statement adds to a lazy package's table."""
+    if isinstance(node, ast.Assign):
+        entry, names = node.targets[0], node.value
+    elif isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call) and call.args:
+        entry, names = getattr(call.func, "value", call), call.args[0]
+    else:
+        return []
+    is_entry = isinstance(entry, ast.Subscript) and dotted(entry.value) == STRUCTURE
+    return strings(names) if is_entry else []
 
 
 def _listed(node: ast.expr | None) -> list[ast.expr]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hf_compat.answers import SymbolHistory
+from hf_compat.answers import Explanation, SymbolHistory
 
 
 def summary(history: SymbolHistory) -> str:
@@ -23,6 +23,10 @@ def facts(history: SymbolHistory) -> dict[str, str]:
         "read": f"{history.package} {history.oldest} to {history.newest}",
     }
     return {label: text for label, text in found.items() if text}
+
+
+def explanation(history: SymbolHistory) -> Explanation:
+    return Explanation(history.name, "symbol", summary(history), facts(history))
 
 
 def as_text(history: SymbolHistory) -> str:
