@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import settings
+from served import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -10,3 +11,9 @@ def away_from_the_users_setup(monkeypatch, tmp_path):
     monkeypatch.setenv("COMPAT_HOME", str(tmp_path / "home"))
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    with serving(COMPAT_HOME=str(tmp_path_factory.mktemp("home"))) as url:
+        yield url

@@ -3,10 +3,12 @@
 import csv
 import json
 import zipfile
+from contextlib import nullcontext
 from datetime import datetime, timedelta, timezone
 
 import pytest
 import yaml
+from served import serving
 from support import ROOT, compat, resolve_json, run_of, save, stack
 
 from hf_compat.locations import SHIPPED_RESULTS
@@ -61,11 +63,12 @@ def test_the_shipped_results_are_no_news_against_themselves():
 
 
 @pytest.mark.parametrize("how", ["store", "site", "url"])
-def test_update_adds_a_published_matrix(tmp_path, serving, how):
+def test_update_adds_a_published_matrix(tmp_path, how):
     store = save(tmp_path / "store", run_of(stack(transformers="4.48.3.post9")))
-    compat("site", "-o", tmp_path / "site", "--results", store)
-    with serving("--results", store) as url:
-        assert compat("update", "--from", url if how == "url" else tmp_path / how).returncode == 0
+    if how == "site":
+        compat("site", "-o", tmp_path / "site", "--results", store)
+    with serving("--results", store) if how == "url" else nullcontext(tmp_path / how) as source:
+        assert compat("update", "--from", source).returncode == 0
     assert resolve_json(*UNSEEN)[0] == 0
 
 

@@ -77,7 +77,7 @@ def serve_command(options: Namespace) -> int:
         from hf_compat.service.app import create_app
     except ModuleNotFoundError as error:
         raise ToolError("serve needs its extra: pip install 'hf-compat[serve]'") from error
-    open_library(options.results, options.device)  # a damaged store stops it here
+    app = create_app(options.results, options.device)
     family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
     try:
         listener = socket.create_server((options.host, options.port), family=family)
@@ -88,6 +88,5 @@ def serve_command(options: Namespace) -> int:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     host = f"[{options.host}]" if ":" in options.host else options.host
     tell(f"Serving on http://{host}:{listener.getsockname()[1]}/")
-    config = uvicorn.Config(create_app(options.results, options.device), log_level="warning")
-    uvicorn.Server(config).run([listener])
+    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
     return 0

@@ -1,189 +1,168 @@
 """Every file of the site, each rendered only when it is asked for."""
 
-import io
-import re
-import zipfile
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
-from urllib.parse import quote
 
-import jinja2
 import msgspec
 
-from hf_compat.answers import Resolution, as_document
+from hf_compat.answers import as_document
 from hf_compat.catalog.plans import Pair
-from hf_compat.catalog.tables import OWN_PREFIX
-from hf_compat.evidence import envelope
 from hf_compat.questions.browse import listings, table
 from hf_compat.questions.browse.explain import explain_breakage, explain_stack
-from hf_compat.site import grids
-from hf_compat.snapshot.exits import exits_in_words
+from hf_compat.site import stacks
+from hf_compat.site.archive import archive
+from hf_compat.site.cells import Explainer
+from hf_compat.site.error_keys import error_keys
+from hf_compat.site.errors import Errors
+from hf_compat.site.model_grid import model_grid
+from hf_compat.site.overview import Overview
+from hf_compat.site.pair_grid import PairGrid
+from hf_compat.site.rendering import as_script, render
+from hf_compat.site.settings import load_settings
+from hf_compat.site.symbols import SHARDS, Shards
 from hf_compat.snapshot.library import Library
+from hf_compat.symbols.index import Index
 
-_HERE = Path(__file__).parent
+_STATIC = Path(__file__).with_name("static")
+_STACKS_SHOWN = 20
 Render = Callable[[], bytes]
 
 
 class Site:
-    def __init__(self, library: Library, is_served: bool = False) -> None:
-        self._library, self._known = library, library.knowledge()
-        self._causes = {each.id: each for each in library.causes()}
-        self._templates = jinja2.Environment(
-            loader=jinja2.FileSystemLoader(_HERE / "templates"),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        self._templates.globals |= {
+    def __init__(self, library: Library, is_served: bool = False, index: Index | None = None):
+        self._library, self._known, self._is_served = library, library.knowledge(), is_served
+        self._index, self._settings = index or Index(), load_settings()
+        self._overview = Overview(self._known)
+        self._errors = Errors(library, self._index, self._settings.messages)
+        self._explainer = Explainer(self._known, self._errors)
+        self._shards = Shards(self._index, self._settings.symbols)
+        self._shared = {
             "catalog": library.catalog,
+            "settings": self._settings,
             "newest": library.newest_evidence,
             "stack_count": len(self._known.stacks),
             "is_served": is_served,
+            "link": self._errors.link,
         }
-        self.files = self._files(is_served)
-
-    def _files(self, is_served: bool) -> dict[str, Render]:
-        known, catalog = self._known, self._known.catalog
-        files: dict[str, Render] = {
-            "index.html": self._index,
-            "errors.html": self._errors,
-            "data.js": self._script_data,
-            "data/answers.json": lambda: _json({"items": self._answers}),
-            "data/breakages.json": lambda: _json({"items": known.breakages}),
-            "data/stacks.json": lambda: _json({"items": listings.stacks(known)}),
-            "data/results.zip": self._archive,
-        }
-        if is_served:
-            files["paste.html"] = partial(self._page, "paste.html", "")
-        files |= {each.name: each.read_bytes for each in (_HERE / "static").iterdir()}
-        files |= {f"models/{each}.html": partial(self._model, each) for each in catalog.families}
-        for pair in catalog.plans.frontiers.pairs:
-            files[f"pairs/{'--'.join(pair.packages)}.html"] = partial(self._pair, pair)
-        files |= {f"errors/{each}.html": partial(self._cause, each) for each in self._causes}
-        files |= {f"stacks/{each}.html": partial(self._stack, each) for each in known.stacks}
-        for model in listings.models(catalog):
-            for task in (each for each in model.tasks if catalog.tasks[each].kinds):
-                files[f"badges/{model.id}/{task}.json"] = partial(self._badge, model.id, task)
-        return files
-
-    def _page(self, template: str, root: str, **values: object) -> bytes:
-        return self._templates.get_template(template).render(root=root, **values).encode()
 
     @cached_property
-    def _answers(self) -> list[Resolution]:
-        return table.answers(self._known)
+    def files(self) -> dict[str, Render]:
+        known, catalog, errors = self._known, self._known.catalog, self._errors
+        scripts: dict[str, Callable[[], object]] = {"data.js": self._error_keys}
+        scripts["symbols/releases.js"] = self._releases
+        scripts |= {f"symbols/{e}.js": partial(self._shards.__getitem__, e) for e in SHARDS}
+        scripts |= {f"answers/{each}.js": partial(self._answers, each) for each in catalog.models}
+        files: dict[str, Render] = {
+            "index.html": self._first_page,
+            "errors.html": lambda: self._page("errors.html", groups=errors.grouped()),
+            "symbols.html": partial(self._page, "symbols.html"),
+            "404.html": partial(self.missing, ""),
+            "data/answers.json": self._all_answers,
+            "data/breakages.json": lambda: _json({"items": known.breakages}),
+            "data/stacks.json": lambda: _json({"items": listings.stacks(known)}),
+            "data/results.zip": partial(archive, self._library.stores),
+        }
+        if self._is_served:
+            files["paste.html"] = partial(self._page, "paste.html")
+        files |= {each.name: each.read_bytes for each in _STATIC.iterdir()}
+        files |= {name: partial(_script, name, make) for name, make in scripts.items()}
+        files |= {f"models/{each}.html": partial(self._model, each) for each in catalog.models}
+        for pair in catalog.plans.frontiers.pairs:
+            files[f"pairs/{'--'.join(pair.packages)}.html"] = partial(self._pair, pair)
+        files |= {f"errors/{e}.html": partial(self._earlier, e) for e in errors.released_ids()}
+        files |= {f"errors/{each}.html": partial(self._cause, each) for each in errors.ids}
+        files |= {f"stacks/{each}.html": partial(self._stack, each) for each in known.stacks}
+        for model in catalog.models:
+            for task in self._overview.answered(model):
+                files[f"badges/{model}/{task}.json"] = partial(self._badge, model, task)
+        return files
+
+    def part(self, name: str, **values: object) -> str:
+        """An answer, for a page at the site's root to show."""
+        return render(f"answers/{name}.html", root="", **self._shared, **values)
+
+    def missing(self, path: str) -> bytes:
+        return self._page("404.html", "../" * path.count("/"))
+
+    def _page(self, template: str, root: str = "", **values: object) -> bytes:
+        return render(template, root=root, **self._shared, **values).encode()
+
+    def _first_page(self) -> bytes:
+        rows = {each: self._overview.headlines(each) for each in self._known.catalog.models}
+        return self._page("index.html", tasks=self._overview.tasks, rows=rows)
+
+    def _answers(self, model: str) -> dict[str, str]:
+        overview, answered = self._overview, self._overview.answered(model)
+        return {
+            task: self.part("resolution", answer=overview.resolution(model, task))
+            if task in answered
+            else self.part("no_pass", model=model, task=task, proof=survey.proof({}))
+            for task, survey in overview.surveys(model).items()
+        }
+
+    def _all_answers(self) -> bytes:
+        overview, models = self._overview, self._known.catalog.models
+        asked = ((model, task) for model in models for task in overview.answered(model))
+        return _json({"items": [overview.resolution(*each) for each in asked]})
 
     def _badge(self, model: str, task: str) -> bytes:
-        (answer,) = (e for e in self._answers if (e.model, e.tasks) == (model, (task,)))
-        return msgspec.json.encode(table.badge(answer))
+        return msgspec.json.encode(table.badge(self._overview.resolution(model, task)))
 
-    def _index(self) -> bytes:
-        catalog = self._known.catalog
-        tasks = [each for each in catalog.task_ids if catalog.tasks[each].kinds]
-        rows = {(each.model, each.task): each for each in map(table.row, self._answers)}
-        return self._page("index.html", "", tasks=tasks, rows=rows)
+    def _error_keys(self) -> object:
+        return error_keys(self._errors, lambda match: self.part("match", match=match))
 
-    def _titles(self, name: str) -> list[str]:
-        """The errors by which people will look for it, the commonest first."""
-        cause = self._causes[name]
-        if cause.breakage:
-            return [cause.breakage.error]
-        return list(cause.errors) or [self._known.catalog.pitfalls[name].summary]
-
-    def _summary(self, name: str) -> str:
-        if breakage := self._causes[name].breakage:
-            said = f"{breakage.summary}: " * (breakage.summary != breakage.error)
-            return f"{said}{breakage.extent}"
-        return self._known.catalog.pitfalls[name].summary
-
-    def _errors(self) -> bytes:
-        causes = sorted(self._causes.values(), key=lambda each: -len(each.stacks))
-        listed = [(e, self._titles(e.id)[0], self._summary(e.id)) for e in causes]
-        return self._page("errors.html", "", listed=listed)
-
-    def _script_data(self) -> bytes:
-        """A script, because a page that was opened from a folder may not fetch."""
-        shown = ("verdict", "python", "install", "pins", "stack", "notes", "advice", "warnings")
-        answers = {
-            f"{each.model} {each.tasks[0]}": {
-                key: getattr(each, key) for key in (*shown, "why_not_newer", "not_covered")
-            }
-            for each in self._answers
-        }
-        causes = [
-            {
-                "url": f"errors/{quote(each.id)}.html",
-                "title": self._titles(each.id)[0],
-                "summary": self._summary(each.id),
-                "signatures": [
-                    (" ".join(e.words), e.owner, e.is_commonplace) for e in each.signatures
-                ],
-            }
-            for each in sorted(self._causes.values(), key=lambda each: -len(each.stacks))
-        ]
-        return (
-            b"const MATRIX = "
-            + msgspec.json.encode({"answers": answers, "causes": causes})
-            + b";\n"
-        )
+    def _releases(self) -> object:
+        releases = {each: self._index.releases(each) for each in self._index.manifest.packages}
+        carried = self._settings.symbols.packages
+        return {"roots": self._index.roots, "releases": releases, "carried": carried}
 
     def _model(self, name: str) -> bytes:
-        grid = grids.model_grid(self._known, self._known.catalog.probed_as(name))
-        return self._page("model.html", "../", name=name, grid=grid)
+        surveys, grid = self._overview.surveys(name), None
+        if self._known.catalog.probed_as(name) in self._library.models:
+            grid = model_grid(surveys, self._explainer, self._is_served)
+        return self._page("model.html", "../", name=name, tasks=list(surveys), grid=grid)
 
     def _pair(self, pair: Pair) -> bytes:
-        return self._page("pair.html", "../", pair=pair, grid=grids.pair_grid(self._known, pair))
+        made = PairGrid(self._known, pair, self._overview.survey, self._explainer, self._is_served)
+        return self._page("pair.html", "../", pair=pair, tasks=made.tasks, grid=made.grid())
 
-    def _cause(self, name: str) -> bytes:
-        known, cause = self._known, self._causes[name]
-        stacks = [listings.stack_item(known, known.stacks[each]) for each in cause.stacks]
+    def _cause(self, name: str, is_renamed: bool = False) -> bytes:
+        known, entry = self._known, self._errors.entry(name)
+        seen = [known.stacks[each] for each in entry.match.stacks[:_STACKS_SHOWN]]
         return self._page(
             "cause.html",
             "../",
-            cause=cause,
-            titles=self._titles(name),
-            summary=self._summary(name),
-            facts=explain_breakage(known, cause.breakage).facts if cause.breakage else {},
-            moves=[
-                e for package, exits in cause.exits.items() for e in exits_in_words(package, exits)
-            ],
-            stacks=stacks,
+            entry=entry,
+            is_renamed=is_renamed,
+            facts=explain_breakage(known, entry.rule).facts if entry.rule else {},
+            strips=list(self._errors.strips(entry.rule)) if entry.rule else [],
+            siblings=self._errors.siblings(name),
+            stacks=[listings.stack_item(known, each) for each in seen],
         )
 
-    def _stack(self, name: str) -> bytes:
-        known, measured = self._known, self._known.stacks[name]
-        breakages = [each for each in known.breakages if name in each.stacks]
-        explained = explain_stack(known, measured)
-        triggers = {probe for each in known.catalog.pitfalls.values() for probe in each.triggers}
-        groups: dict[tuple[str, str, str], list[object]] = {}
-        for each in explained.observations:
-            seen, kind = each.observation, ""
-            if seen.outcome != "pass" and seen.probe in triggers:
-                kind = "pitfall"
-            elif seen.outcome != "pass" and known.catalog.probes[seen.probe].hazard:
-                kind = "hazard"
-            key = (kind, "flaky" if each.flaky else seen.outcome, seen.error)
-            groups.setdefault(key, []).append(seen)
-        # Faults, then passes, then what fails only with some script or file.
-        ordered = sorted(groups.items(), key=lambda item: (item[0][0], item[0][1] == "pass"))
-        return self._page("stack.html", "../", stack=explained, groups=ordered, breakages=breakages)
+    def _earlier(self, name: str) -> bytes:
+        if successor := self._errors.successor(name):
+            return self._cause(successor, is_renamed=True)
+        return self._page("retired.html", "../", name=name, left=self._errors.leftover(name))
 
-    def _archive(self) -> bytes:
-        """For `compat update`. Runs of somebody's own checkpoint stay out."""
-        paths = {
-            f"{folder}/{path.name}": path
-            for store in self._library.stores
-            for folder in ("runs", "releases")
-            for path in envelope.files_in(store / folder)
-        }
-        content = io.BytesIO()
-        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, path in sorted(paths.items()):
-                if not re.search(rb'"model":"' + OWN_PREFIX.encode(), data := path.read_bytes()):
-                    archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-        return content.getvalue()
+    def _stack(self, name: str) -> bytes:
+        stack = explain_stack(self._known, self._known.stacks[name])
+        groups = stacks.grouped(self._known.catalog, stack)
+        rules = self._rules_by_stack.get(name, ())
+        return self._page("stack.html", "../", stack=stack, groups=groups, rules=rules)
+
+    @cached_property
+    def _rules_by_stack(self) -> dict[str, list[object]]:
+        found: dict[str, list[object]] = {}
+        for rule in self._known.breakages:
+            for each in rule.stacks:
+                found.setdefault(each, []).append(rule)
+        return found
+
+
+def _script(name: str, make: Callable[[], object]) -> bytes:
+    return as_script(name, make())
 
 
 def _json(document: object) -> bytes:

@@ -1,55 +1,22 @@
 "use strict";
 
-const choices = { model: document.getElementById("model"), task: document.getElementById("task") };
-
-function showAnswer() {
-  const [model, task] = [choices.model.value, choices.task.value];
-  const answer = MATRIX.answers[`${model} ${task}`];
-  const verdict = document.getElementById("verdict");
-  const details = document.getElementById("details");
-  document.getElementById("pins").hidden = !answer?.install;
-  if (!answer) {
-    verdict.replaceChildren(verdictMark("untested"), ` No probe covers ${task} for ${model}.`);
-    details.replaceChildren();
-    return;
+async function answerFor({ model, task, python, with: kept }) {
+  if (IS_SERVED) {
+    const query = new URLSearchParams({ model, task, ...(python && { python }) });
+    // A space or a comma ends a requirement only where a name follows.
+    for (const each of kept.trim().split(/[\s,]+(?=[a-z])/i)) if (each) query.append("with", each);
+    return [rendered((await ask(`resolve?${query}`)).html)];
   }
-  const remedy = answer.verdict === "verified" && answer.advice.length ? ", with the advice below" : "";
-  const subject = ` ${model}, ${task}, on Python ${answer.python} and Linux${remedy}`;
-  verdict.replaceChildren(verdictMark(answer.verdict), subject);
-  document.getElementById("install").textContent = answer.install ?? "";
-  const faults = answer.warnings.filter((each) => each.kind !== "hazard");
-  details.replaceChildren(
-    ...definitions([
-      ["Note", ...answer.notes],
-      ["Why not newer", answer.why_not_newer?.text],
-      ["Advice", ...answer.advice.map((each) => each.text)],
-      ["Warnings", ...faults.map((each) => `${each.id}: ${each.text}`)],
-      [
-        "Evidence",
-        answer.stack && element("a", { href: `stacks/${answer.stack}.html` }, "The run and its lock"),
-        element("a", { href: `models/${model}.html` }, `${model} on every transformers release`),
-      ],
-      ["Not covered", answer.not_covered.join(" ")],
-    ]),
-  );
-}
-
-function readAddress() {
-  const asked = new URLSearchParams(location.hash.slice(1));
-  for (const [name, select] of Object.entries(choices)) {
-    if ([...select.options].some((each) => each.value === asked.get(name))) {
-      select.value = asked.get(name);
-    }
+  if (address.get("python") || address.get("with")) {
+    const words = "The address asks to keep a version or a Python, which this static site cannot do. ";
+    return [notice(words), element("p", {}, element("a", { href: "#python=&with=" }, "Show the pins without it"))];
   }
-  showAnswer();
+  const html = (await load(`answers/${model}.js`))[task];
+  return [html ? rendered(html) : element("p", { id: "verdict" }, `No probe covers ${task} for ${model}.`)];
 }
 
-for (const select of Object.values(choices)) {
-  select.addEventListener("change", () => {
-    const asked = new URLSearchParams({ model: choices.model.value, task: choices.task.value });
-    history.replaceState(null, "", `#${asked}`);
-    showAnswer();
-  });
-}
-addEventListener("hashchange", readAddress);
-readAddress();
+address.bind(
+  byId("choice"),
+  (choice, unknown) => fill(byId("answer"), () => (unknown.length ? unknown.map(notice) : answerFor(choice))),
+  ["python", "with"],
+);

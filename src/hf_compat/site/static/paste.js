@@ -1,55 +1,44 @@
 "use strict";
 
-const valueOf = (id) => document.getElementById(id).value;
+{
+  const [form, variants] = [byId("paste"), byId("variant")];
+  // What was pasted stays in the history entry, and out of the address.
+  const secret = ["text", "script", "asked"];
+  const boxes = () => ({ text: byId("text").value, script: byId("script").value });
 
-function checked(answer) {
-  const subject = ` ${answer.model}, ${answer.tasks.join(" + ")}, on Python ${answer.python}`;
-  return [
-    element("p", {}, verdictMark(answer.verdict), subject),
-    element(
-      "dl",
-      {},
-      ...definitions([
-        ["Findings", ...answer.findings.map((each) => `${each.error} (${each.basis}: ${each.where})`)],
-        ["Fix", answer.fix && element("code", {}, `${answer.fix.install}  # ${answer.fix.verdict}`)],
-        ["Note", ...answer.notes, answer.staleness],
-        ["Warnings", ...answer.warnings.map((each) => `${each.id}: ${each.text}`)],
-        ["Not covered", answer.not_covered.join(" ")],
-      ]),
-    ),
-  ];
-}
-
-function diagnosed(answer) {
-  const matches = answer.matches.map((each) =>
-    element(
-      "dl",
-      { className: "result" },
-      ...definitions([
-        ["Error", element("code", {}, each.error)],
-        ["Cause", each.summary],
-        ["You have it if", answer.matches.length > 1 && each.sign],
-        ["Fix", each.fix],
-        ["Evidence", each.kind !== "message" && element("a", { href: `errors/${each.id}.html` }, each.id)],
-      ]),
-    ),
-  );
-  return [...matches, ...answer.notes.map((each) => element("p", {}, each))];
-}
-
-document.getElementById("paste").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const route = event.submitter.value;
-  const versions = { requirements: valueOf("text"), model: valueOf("model"), python: valueOf("python") || null };
-  const body = JSON.stringify(route === "check" ? versions : { log: valueOf("text") });
-  let shown;
-  try {
-    const response = await fetch(`v1/${route}`, { method: "POST", headers: { "content-type": "application/json" }, body });
-    const answer = await response.json();
-    if (!response.ok) throw new Error(answer.error);
-    shown = (route === "check" ? checked : diagnosed)(answer);
-  } catch (error) {
-    shown = [element("p", { className: "notice" }, error.message)];
+  function question(route, { model, variant, task, python }) {
+    const [text, script] = [address.get("text") ?? "", address.get("script") ?? ""];
+    if (route === "diagnose") return { log: text };
+    const ownVariant = variants.selectedOptions[0].dataset.model === model ? variant : null;
+    return { requirements: text, script, model, variant: ownVariant, tasks: task ? [task] : [], python: python || null };
   }
-  document.getElementById("answer").replaceChildren(...shown);
-});
+
+  // An edit takes the answer away, since it was for other text. Back brings both again.
+  for (const box of [byId("text"), byId("script")]) {
+    address.onTyping(box, () => address.set({ ...boxes(), asked: "" }, { typedIn: "boxes", secret }));
+    address.watch([box.id], (text) => box.value !== (text ?? "") && (box.value = text ?? ""));
+  }
+
+  let askAgain, answered;
+  function show(choice, unknown) {
+    for (const option of variants.querySelectorAll("[data-model]")) {
+      option.hidden = option.disabled = option.dataset.model !== choice.model;
+    }
+    variants.labels[0].hidden = !variants.querySelector("[data-model]:enabled") && variants.selectedIndex >= 0;
+    const route = address.get("asked");
+    askAgain = () =>
+      fill(byId("answer"), async () => {
+        if (unknown.length || !["check", "diagnose"].includes(route)) return unknown.map(notice);
+        return [rendered((await ask(route, question(route, choice))).html)];
+      });
+    answered = askAgain();
+  }
+  address.bind(form, show, secret);
+
+  form.addEventListener("submit", async (event) => {
+    const before = answered;
+    address.set({ ...boxes(), asked: event.submitter.value }, { secret, inPlace: history.state?.typedIn === "boxes" });
+    await (answered === before ? askAgain() : answered);
+    byId("answer").scrollIntoView({ block: "nearest" });
+  });
+}

@@ -1,48 +1,55 @@
 "use strict";
 
-const errorBox = document.getElementById("error");
-const LONGEST_SHARED = 300;
+const MOST_TITLES = 5;
+const looksLikeAnError = (text) => /(Error|Exception)\W*:|\S\s*\n\s*\S/.test(text) || text.trim().split(/\s+/).length > 4;
+const squashed = (text) => text.toLowerCase().replace(/[^a-z0-9]/g, "");
 
-// As words_of in advisor/diagnosing/signatures.py.
-function wordsOf(text) {
-  const plain = text.replace(/\x1b\[[\d;]*m/g, "").replaceAll("\\_", "_").toLowerCase();
-  return (plain.match(/[a-z0-9]+(?:_+[a-z0-9]+)*/g) ?? []).map((each) => (/^\d+$/.test(each) ? "0" : each));
+function hasWords(text, typed) {
+  const lower = text.toLowerCase();
+  return typed.toLowerCase().split(/\s+/).every((word) => lower.includes(word));
 }
 
-function causesOf(text) {
-  const words = wordsOf(text);
-  const typed = ` ${words.join(" ")} `;
-  const exact = MATRIX.causes.flatMap((cause) => {
-    const said = cause.signatures.find(([wording, owner]) => typed.includes(`${owner} ${wording} `));
-    return said ? [{ ...cause, isCommonplace: said[2] }] : [];
+function modelsLike(typed) {
+  const names = (option) => [option.value, ...(option.dataset.aliases?.split(" ") ?? [])];
+  const options = [...byId("model").options].filter((each) => names(each).some((name) => squashed(name).includes(squashed(typed))));
+  return options.map((each) => each.value);
+}
+
+const diagnosis = async (log) => (IS_SERVED ? [rendered((await ask("diagnose", { log })).html)] : lookUp(log));
+
+// A few words may be a model, a symbol, or a part of an error.
+async function byName(typed) {
+  const section = (title, ...parts) => [element("h2", {}, title), ...parts];
+  const models = squashed(typed) ? modelsLike(typed) : [];
+  const chips = models.map((each) => element("li", {}, linkTo(`models/${each}.html`, each)));
+  const strips = isName(asName(typed)) && !models.includes(typed) ? await carriedStrips(asName(typed)) : [];
+  const titles = (await load("data.js")).titles.filter(([title, summary]) => hasWords(`${title} ${summary}`, typed));
+  const causes = titles
+    .slice(0, MOST_TITLES)
+    .map(([title, summary, link]) => element("li", {}, Object.assign(linkTo(link, title), { className: "title" }), element("p", {}, summary)));
+  const all = linkTo(`errors.html#${new URLSearchParams({ error: typed })}`, `All ${titles.length} errors that mention it`);
+  const shown = [
+    ...(chips.length ? section("Models", element("ul", { className: "chips" }, ...chips)) : []),
+    ...(strips.length ? section("Symbols", ...(await drawSome(strips, 2))) : []),
+    ...(causes.length ? section("Errors", element("ul", { className: "causes" }, ...causes)) : []),
+    ...(titles.length > MOST_TITLES ? [element("p", {}, all)] : []),
+  ];
+  if (shown.length) return shown;
+  const further = linkTo(`symbols.html#${new URLSearchParams({ name: typed })}`, "Look for symbols like it.");
+  return [element("p", { className: "no-match" }, "No model, symbol or known error matches. ", isName(typed) ? further : "")];
+}
+
+{
+  const box = byId("error");
+  address.onTyping(box, () => address.set({ error: box.value }, { typedIn: "error" }));
+  address.watch(["error"], (text) => {
+    const typed = text?.trim() ?? "";
+    if (box.value !== (text ?? "")) box.value = text ?? "";
+    box.rows = Math.min(Math.max(typed.split("\n").length, 2), 8);
+    fill(byId("found"), () => {
+      if (looksLikeAnError(typed)) return diagnosis(typed);
+      // On the page of errors, a few words filter the list.
+      return typed && !byId("listed") ? byName(typed) : [];
+    });
   });
-  if (exact.length || words.length > 12) return exact.sort((a, b) => a.isCommonplace - b.isCommonplace);
-  return MATRIX.causes.filter((cause) => {
-    const own = wordsOf(`${cause.title} ${cause.summary}`).join(" ");
-    return words.every((word) => own.includes(word));
-  });
 }
-
-function showCauses() {
-  const found = document.getElementById("found");
-  if (!wordsOf(errorBox.value).length) return found.replaceChildren();
-  const items = causesOf(errorBox.value).slice(0, 8).map((cause) =>
-    element(
-      "li",
-      {},
-      element("a", { href: cause.url }, cause.title),
-      element("div", {}, cause.summary),
-      cause.isCommonplace ? "Any code can raise this. compat diagnose also reads the traceback." : "",
-    ),
-  );
-  const none = element("p", {}, "No known error matches. compat check --run tests your own versions.");
-  found.replaceChildren(items.length ? element("ul", { className: "causes" }, ...items) : none);
-}
-
-errorBox.addEventListener("input", () => {
-  const short = errorBox.value.length <= LONGEST_SHARED ? errorBox.value : "";
-  history.replaceState(null, "", `#${new URLSearchParams({ error: short })}`);
-  showCauses();
-});
-errorBox.value = new URLSearchParams(location.hash.slice(1)).get("error") ?? errorBox.value;
-showCauses();

@@ -1,0 +1,124 @@
+"""Every known error as a page shows it, in the words of `diagnose`."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+from hf_compat.answers import Diagnosis, Explanation, Match
+from hf_compat.errors import UsageError
+from hf_compat.questions.browse.explain import explain, rule_named
+from hf_compat.questions.diagnose import api as diagnosing
+from hf_compat.questions.diagnose.matching import Candidate
+from hf_compat.questions.diagnose.remedies import matches_of
+from hf_compat.rules.identity import cause_of, without_number
+from hf_compat.rules.rule import Rule
+from hf_compat.site.settings import KnownMessage
+from hf_compat.snapshot.causes import Cause
+from hf_compat.snapshot.library import Library
+from hf_compat.symbols.index import Index
+from hf_compat.tracebacks import Raised
+from hf_compat.versions import ABSENT, PYTHON, in_range
+
+# The pages that the first release had. People have linked to them.
+_RELEASED = Path(__file__).with_name("released_errors.txt")
+
+
+class Entry(NamedTuple):
+    titles: Sequence[str]  # the errors by which people will look for it, the commonest first
+    match: Match
+    rule: Rule | None = None
+
+
+class Span(NamedTuple):
+    """Neighbouring releases in one state."""
+
+    state: str
+    first: str
+    last: str
+    size: int
+
+
+class Errors:
+    def __init__(self, library: Library, index: Index, messages: Sequence[KnownMessage]) -> None:
+        self._library, self._index, self.messages = library, index, messages
+        self._known = library.knowledge()
+        causes = sorted(library.causes(), key=lambda each: -len(each.stacks))
+        self.causes = {each.id: each for each in causes}
+        rules = (each.breakage for each in reversed(causes) if each.breakage)
+        self._by_cause = {cause_of(each.error): each.id for each in rules}
+
+    def diagnose(self, log: str) -> Diagnosis:
+        return diagnosing.answer(self._library, self._index, log)
+
+    @cached_property
+    def _declared(self) -> dict[str, Entry]:
+        found: dict[str, Entry] = {}
+        for message in self.messages:
+            for match in self.diagnose(message.error).matches:
+                if match.kind == "message":
+                    titles = found[match.id].titles if match.id in found else ()
+                    found[match.id] = Entry((*titles, message.error), match)
+        return found
+
+    @property
+    def ids(self) -> list[str]:
+        """The most often seen first."""
+        return [*self.causes, *self._declared]
+
+    def entry(self, name: str) -> Entry:
+        return self._of_cause(self.causes[name]) if name in self.causes else self._declared[name]
+
+    def grouped(self) -> list[list[Entry]]:
+        """The ranges of one cause together."""
+        groups: dict[str, list[Entry]] = {}
+        for name in self.ids:
+            groups.setdefault(without_number(name), []).append(self.entry(name))
+        return list(groups.values())
+
+    def siblings(self, name: str) -> list[Entry]:
+        same = (e for e in self.causes if e != name and without_number(e) == without_number(name))
+        return list(map(self.entry, same))
+
+    def link(self, name: str, error: str = "") -> str:
+        """From the site's root. Empty where there is no page."""
+        if name not in self.causes and name not in self._declared:
+            name = self._by_cause.get(cause_of(error), "") if error else ""
+        return name and f"errors/{quote(name)}.html"
+
+    def released_ids(self) -> list[str]:
+        """A store that lacks the shipped runs never had these pages."""
+        names = _RELEASED.read_text(encoding="utf-8").split()
+        earlier = [each for each in names if each not in self.causes]
+        return earlier if any(map(self.successor, earlier)) else []
+
+    def successor(self, name: str) -> str:
+        rule = rule_named(self._known, name)
+        return rule.id if rule and rule.id in self.causes else ""
+
+    def leftover(self, name: str) -> Explanation | None:
+        """For an earlier id whose failures no longer make a rule."""
+        try:
+            return explain(self._known, name)
+        except UsageError:
+            return None
+
+    def strips(self, rule: Rule) -> Iterator[tuple[str, list[Span]]]:
+        for package in rule.blamed:
+            if package != PYTHON and rule.ranges[package] != ABSENT:
+                yield package, self._strip(rule, package)
+
+    def _strip(self, rule: Rule, package: str) -> list[Span]:
+        since, held = self._known.catalog.plans.oldest, rule.ranges[package]
+        releases = self._known.releases.get(package, ())
+        versions = [e.version for e in releases if e.date >= since or in_range(e.version, held)]
+        runs = ((key, list(e)) for key, e in groupby(versions, lambda each: in_range(each, held)))
+        return [Span("failed" if key else "outside", e[0], e[-1], len(e)) for key, e in runs]
+
+    def _of_cause(self, cause: Cause) -> Entry:
+        candidate = Candidate(cause.id, cause, Raised("", "", 1), (2, 0), {})
+        (match,), _ = matches_of(self._library.catalog, [candidate], None, lambda _: None)
+        titles = [cause.breakage.error] if cause.breakage else cause.errors or [match.summary]
+        return Entry(titles, match, cause.breakage)
