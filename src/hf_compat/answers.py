@@ -50,8 +50,8 @@ class Location(Struct, frozen=True, omit_defaults=True):
 class Edit(Struct, frozen=True, omit_defaults=True):
     file: str
     line: int
-    old: str
-    new: str
+    old: str  # the whole line
+    new: str  # with every change that the line needs; it may be two lines, or empty
     cell: int | None = None
 
 
@@ -178,6 +178,7 @@ class Checked(Struct, frozen=True, kw_only=True):
     staleness: str = ""
     outlook: Outlook | None = None
     outlook_reason: str = ""
+    code_read: tuple[str, ...] = ()  # the user's files and the model's
     differences: dict[str, Change] = {}  # from the stack that passed to these versions
 
 

@@ -58,6 +58,11 @@ def evidence(answer: Checked) -> list[str]:
     return [text.passes(answer.evidence, answer.stack)]
 
 
+def _code_read(files: tuple[str, ...], verbose: bool) -> list[str]:
+    named = ", ".join(files) if verbose or len(files) <= 3 else f"{len(files)} files of code"
+    return [named] * bool(files)
+
+
 def render(answer: Checked, verbose: bool = False) -> str:
     fix = answer.fix
     lines = [text.heading(answer), ""]
@@ -75,7 +80,7 @@ def render(answer: Checked, verbose: bool = False) -> str:
     lines += [
         *section("Set", text.exports(answer), wrap=False),
         *section("Upgrade", [comparison(answer.baseline)] if answer.baseline else []),
-        *section("Read", [read]),
+        *section("Read", [read, *_code_read(answer.code_read, verbose)]),
         *section("Note", text.further_notes(answer)),
         *section("Advice", (f"{each.id}: {each.text}" for each in answer.advice)),
         *section("Warnings", layout.warnings(answer.warnings, verbose)),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from hf_compat.answers import Edit, Location
+from hf_compat.answers import Location
 from hf_compat.catalog.checklist import Checklist, ProbeCase
 from hf_compat.environment import Environment
 from hf_compat.log import step
@@ -33,6 +33,10 @@ class OwnCode(NamedTuple):
     @property
     def codes(self) -> "list[Code]":
         return [e for e in (self.scripts, self.project, self.model and self.model.code) if e]
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return tuple(file for code in self.codes for file in code.files)
 
     @property
     def packages(self) -> Sequence[str]:
@@ -76,8 +80,22 @@ class OwnCode(NamedTuple):
                     certain=counts and (each.certain or each.rule.id in self.heeded),
                     subject=subject,
                     location=Location(each.file, each.line, each.cell),
-                    edits=tuple(Edit(e.file, e.line, e.old, e.new, e.cell) for e in each.edits),
                 )
+
+    def with_edits(self, faults: Sequence[Fault], setup: Environment) -> list[Fault]:
+        """Only the versions that the user has need them, and they take a second reading."""
+        edits = {
+            (each.rule.id, Location(each.file, each.line, each.cell)): each.edits
+            for code in self.codes
+            if code is not self.project
+            for each in code.findings(releases_in(setup), with_edits=True)
+        }
+        return [
+            each._replace(edits=edits.get((each.rule.id, each.location), ()))
+            if each.location
+            else each
+            for each in faults
+        ]
 
     def read(
         self, setup: Environment, listed: Checklist, unsettled: Sequence[ProbeCase]

@@ -150,6 +150,14 @@ class Index:
                 names.update(signature.names)
         return sorted(name for name in names if name.isidentifier())
 
+    def self_callers(self, package: str, module: str, cls: str) -> list[str]:
+        """The qualified names of a class's methods that have `self_calls` in any release."""
+        return [
+            name
+            for name, rows in self._file(package).rows(module).items()
+            if name.startswith(f"{cls}.") and any("calls=" in each.flags for _, each in rows)
+        ]
+
     def model_types(self) -> dict[str, str]:
         """For each `model_type`, the transformers releases that know it, as a range.
 

@@ -1,6 +1,7 @@
 """What a callable accepts, and the error with which Python refuses a call."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from functools import cache
 from typing import Literal, NamedTuple
 
 Kind = Literal["positional-only", "either", "keyword-only"]
@@ -63,6 +64,7 @@ class Signature(NamedTuple):
         return f"{self.name}() missing {what}: {listed}"
 
 
+@cache
 def parse_signature(name: str, parameters: str, bound: bool = False) -> Signature:
     """From the index's spelling, `self,a,b=,*,c=,**kwargs`."""
     words = parameters.split(",") if parameters else []
@@ -80,7 +82,8 @@ def parse_signature(name: str, parameters: str, bound: bool = False) -> Signatur
     return Signature(name, tuple(found), bound, var_positional, var_keyword)
 
 
-def dataclass_signature(name: str, classes: Iterable[tuple[str, bool]]) -> Signature:
+@cache
+def dataclass_signature(name: str, classes: tuple[tuple[str, bool], ...]) -> Signature:
     """From each dataclass's fields and its `kw_only`, base classes first."""
     fields: dict[str, Parameter | None] = {}
     for spelled, keyword_only in classes:

@@ -265,7 +265,7 @@ class View:
                 records = [each.record for each in order[at:] if each.record.has("dataclass")]
                 fields = [("".join(each.values("fields")), each.has("kw_only")) for each in records]
                 name = f"{cls.qualname}.__init__"
-                return dataclass_signature(name, reversed(fields)) if complete else None
+                return dataclass_signature(name, tuple(fields[::-1])) if complete else None
             if not complete and not self._first_base_is_next(cls, order[at + 1 : at + 2]):
                 return None
         return None

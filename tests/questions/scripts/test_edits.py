@@ -58,7 +58,9 @@ def test_no_edit_is_offered_where_the_value_must_change_too():
 
 
 def test_a_keyword_that_moved_into_the_config_says_so():
-    (found,) = read_script_text("import trl\ntrl.SFTTrainer(max_seq_length=8)").findings(NEW)
+    (found,) = read_script_text("import trl\ntrl.SFTTrainer(max_seq_length=8)").findings(
+        NEW, with_edits=True
+    )
     assert found.rule.summary.endswith("use SFTConfig(max_length=...)")
 
 
@@ -66,14 +68,16 @@ def test_a_keyword_that_moved_into_the_config_says_so():
 def test_the_edits_mend_the_script(name):
     before, after = map(dedent, MENDED[name])
     lines = before.split("\n")
-    for edit in {e for each in read_script_text(before).findings(NEW) for e in each.edits}:
+    for edit in {
+        e for each in read_script_text(before).findings(NEW, with_edits=True) for e in each.edits
+    }:
         assert lines[edit.line - 1] == edit.old
         lines[edit.line - 1] = edit.new
     assert "\n".join(lines) == after
-    assert not read_script_text(after).findings(NEW)
+    assert not read_script_text(after).findings(NEW, with_edits=True)
 
 
 @pytest.mark.parametrize("name", NOT_MENDED)
 def test_no_edit_is_offered_that_would_fail(name):
-    (finding,) = read_script_text(NOT_MENDED[name]).findings(NEW)
+    (finding,) = read_script_text(NOT_MENDED[name]).findings(NEW, with_edits=True)
     assert not finding.edits

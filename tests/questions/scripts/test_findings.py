@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_compat.questions.scripts.api import read_script_text
-from hf_compat.questions.scripts.ranges import as_range
+from hf_compat.questions.scripts.ranges import as_range, sampled
 from hf_compat.versions import in_range
 
 OLD = {"transformers": "4.44.2", "trl": "0.9.6", "peft": "0.12.0", "accelerate": "0.33.0"}
@@ -306,3 +306,9 @@ def test_a_range_holds_exactly_the_wanted_releases(wanted):
 def test_names_that_a_module_computes_are_not_missed():
     code = read_script_text("import numpy, torch\nnumpy.float32, torch._dynamo.config.patch")
     assert code.findings({"numpy": "1.26.4", "torch": "2.8.0"}) == []
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(6, 15)), min_size=1, max_size=6))
+def test_sampling_finds_every_change_that_lasts_a_stride(runs):
+    values = [value for value, length in runs for _ in range(length)]
+    assert sampled(values.__getitem__, len(values), 6) == values

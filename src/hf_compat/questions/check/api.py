@@ -73,6 +73,7 @@ def answer(library: Library, request: CheckRequest) -> Checked:
         subject, judgement = subject.hindered(str(error)), settler.judge.judge(setup)
     if subject.obstacle:
         judgement, before = judgement.withheld(subject.obstacle), None
+    judgement = replace(judgement, faults=code.with_edits(judgement.faults, setup))
     fix = settler.fix(judgement, {*kept, *upgrades})
     comparison = None
     if before:
@@ -81,7 +82,9 @@ def answer(library: Library, request: CheckRequest) -> Checked:
         comparison = report.compared(old, judgement)
     found = report.report(settler.judge, judgement, fix, comparison, request)
     notes = (*subject.notes, *code.notes(releases_in(setup)), *found.notes)
-    found = replace(found, not_covered=(*found.not_covered, *code.not_covered))
+    found = replace(
+        found, not_covered=(*found.not_covered, *code.not_covered), code_read=code.files
+    )
     return replace(found, model=subject.label, notes=notes, staleness=staleness(library))
 
 

@@ -22,7 +22,7 @@ def faults(
     """But for the places already `reported`. A line that may never run gets a note."""
     probes = {each.probe for each in checklist(catalog, PLAINEST_MODEL, tasks).required}
     code = read_model_code(checkpoint, generating=not tasks or "generate" in probes)
-    for each in code.findings(setup.versions):
+    for each in code.findings(setup.versions, with_edits=True):
         place = f"{checkpoint.place(os.path.basename(each.file))}:{each.line}"
         if place in reported:
             continue

@@ -6,9 +6,9 @@ from os import PathLike, fspath
 
 from hf_compat.questions.scripts import topics
 from hf_compat.questions.scripts.configs import config_uses
-from hf_compat.questions.scripts.edits import Edit, Editor
+from hf_compat.questions.scripts.edits import Editor
 from hf_compat.questions.scripts.findings import CodeFinding, Finder
-from hf_compat.questions.scripts.stacks import Stack, Stacks
+from hf_compat.questions.scripts.stacks import Stacks
 from hf_compat.rules.rule import Rule
 from hf_compat.sources.checkpoint_files import Checkpoint
 from hf_compat.sources.scripts import reader
@@ -20,7 +20,6 @@ from hf_compat.symbols.index import Index
 __all__ = [
     "Code",
     "CodeFinding",
-    "Edit",
     "read_model_code",
     "read_project",
     "read_script_text",
@@ -31,7 +30,6 @@ __all__ = [
 class Code:
     def __init__(self, reading: Reading, index: Index, generating: bool = False) -> None:
         self._reading, self._stacks = reading, Stacks(index, generating)
-        self._findings: dict[Stack, list[CodeFinding]] = {}
 
     @property
     def files(self) -> list[str]:
@@ -51,7 +49,7 @@ class Code:
     def packages(self) -> tuple[str, ...]:
         """The tracked and neighbouring packages that it cannot run without."""
         needed = (e.need for e in self._uses if e.guard is TRUE and not e.caught)
-        found = (self._stacks.index.package_of(top_module(each)) for each in needed)
+        found = (self._stacks.index.package_of(top_module(e)) for e in dict.fromkeys(needed))
         return tuple(dict.fromkeys(filter(None, found)))
 
     @cached_property
@@ -64,7 +62,7 @@ class Code:
 
     def touches(self, rule: Rule) -> bool:
         """Whether a hazard concerns this code."""
-        return topics.touches(self._reading, self._uses, rule)
+        return self._mentions.touch(rule)
 
     def unchecked(self, versions: Mapping[str, str]) -> list[str]:
         """The packages that it needs and of which nothing can be claimed, each with the reason."""
@@ -79,16 +77,17 @@ class Code:
     def library_has(self, dotted: str, versions: Mapping[str, str]) -> bool:
         return self._stacks.index.at(versions).find(dotted).status != "missing"
 
-    def findings(self, versions: Mapping[str, str]) -> list[CodeFinding]:
+    def findings(self, versions: Mapping[str, str], with_edits: bool = False) -> list[CodeFinding]:
         """In the order of files and lines. Nothing is claimed of a package that is not listed."""
-        stack = self._stacks.at(versions)
-        if stack not in self._findings:
-            self._findings[stack] = self._finder.findings(stack)
-        return list(self._findings[stack])
+        return self._finder.findings(self._stacks.at(versions), with_edits)
 
     @cached_property
     def _uses(self) -> list[Use]:
         return [*self._reading.uses, *config_uses(self._reading, self._stacks.names)]
+
+    @cached_property
+    def _mentions(self) -> topics.Mentions:
+        return topics.Mentions(self._reading, self._uses)
 
     @cached_property
     def _finder(self) -> Finder:

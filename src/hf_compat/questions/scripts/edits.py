@@ -2,23 +2,15 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from hf_compat.answers import Edit
 from hf_compat.sources.scripts import parsing
 from hf_compat.sources.scripts.uses import Place, Source
-
-
-class Edit(Struct, frozen=True):
-    file: str
-    line: int
-    old: str  # the whole line
-    new: str  # with every change that the line needs; it may be two lines, or empty
-    cell: int | None = None
 
 
 class Change(NamedTuple):
@@ -40,7 +32,7 @@ class Editor:
         """The imports and the function headers, by each of their cells and lines."""
         found: dict[tuple[int, int], ast.stmt] = {}
         for cell, tree in parsing.parse(self._sources[file]):
-            for node in ast.walk(tree):
+            for node in _statements_in(tree):
                 if isinstance(node, ast.FunctionDef):
                     found[cell, node.lineno] = node
                 elif isinstance(node, ast.ImportFrom):
@@ -133,6 +125,13 @@ class Editor:
             )
             found.update(dict.fromkeys(listed, edit))
         return found
+
+
+def _statements_in(node: ast.AST) -> Iterator[ast.AST]:
+    for part in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for each in getattr(node, part, ()):
+            yield each
+            yield from _statements_in(each)
 
 
 def _import(module: str, names: list[ast.alias]) -> str:

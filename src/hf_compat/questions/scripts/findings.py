@@ -3,19 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hf_compat.answers import Edit
 from hf_compat.catalog.scripts import load_conventions
 from hf_compat.questions.scripts import replacements, wording
-from hf_compat.questions.scripts.edits import Change, Edit, Editor
+from hf_compat.questions.scripts.edits import Change, Editor
 from hf_compat.questions.scripts.needs import Failure
 from hf_compat.questions.scripts.ranges import EVERY_RELEASE, Ranges, Span
 from hf_compat.questions.scripts.stacks import Stack, Stacks
 from hf_compat.rules.rule import Rule
 from hf_compat.sources.scripts.terms import Term, term, top_module
 from hf_compat.sources.scripts.uses import Place, Use
+
+_ANYWHERE = Place("", 0, 0)
 
 
 class CodeFinding(Struct, frozen=True):
@@ -27,9 +31,16 @@ class CodeFinding(Struct, frozen=True):
     edits: tuple[Edit, ...] = ()
 
 
+class _Found(NamedTuple):
+    rule: Rule
+    certain: bool
+    span: Span
+    use: Use
+
+
 class Finder:
     def __init__(self, uses: Sequence[Use], editor: Editor, stacks: Stacks) -> None:
-        self._editor, self._ranges = editor, Ranges(stacks)
+        self._editor, self._spans = editor, cache(Ranges(stacks).spans)
         self._by_need: dict[Term, list[Use]] = defaultdict(list)
         for use in dict.fromkeys(uses):
             self._by_need[use.need].append(use)
@@ -37,30 +48,37 @@ class Finder:
         imported = {top_module(each) for each in self._by_need}
         rewrites = load_conventions().rewrites
         self._rewritten = {name for each in imported for name in rewrites.get(each, ())}
-        self._new_name = cache(self._find_new_name)
+        self._new_name, self._found = cache(self._find_new_name), cache(self._find)
+        self._whereabouts = cache(self._find_whereabouts)
+        self._new_parameters = cache(replacements.new_parameters)
 
-    def findings(self, stack: Stack) -> list[CodeFinding]:
-        found: dict[tuple[Place, str], tuple[Rule, bool, list[Change]]] = {}
-        rule_of = cache(self._rule)
-        for use, failure in self._failures(stack):
-            anywhere = replace(use, place=Place("", 0, 0))
-            if judged := rule_of(anywhere, failure, stack):
-                rule, certain, span = judged
-                key = (replace(use.place, column=0), rule.id)
-                if key not in found or certain > found[key][1]:
-                    found[key] = rule, certain, self._changes(use, span, stack)
-        edits = self._editor.edits(e for _, _, changes in found.values() for e in changes)
+    def findings(self, stack: Stack, with_edits: bool) -> list[CodeFinding]:
+        found = self._found(stack)
+        changes = [self._changes(e.use, e.span, stack) if with_edits else [] for e in found]
+        edits = self._editor.edits(each for listed in changes for each in listed)
         return [
             CodeFinding(
-                rule,
-                place.file,
-                place.line,
-                place.cell or None,
-                certain,
-                tuple(dict.fromkeys(edits[each] for each in changes)),
+                each.rule,
+                each.use.place.file,
+                each.use.place.line,
+                each.use.place.cell or None,
+                each.certain,
+                tuple(dict.fromkeys(edits[change] for change in own)),
             )
-            for (place, _), (rule, certain, changes) in sorted(found.items())
+            for each, own in zip(found, changes, strict=True)
         ]
+
+    def _find(self, stack: Stack) -> list[_Found]:
+        """Each cause once on a line."""
+        found: dict[tuple[Place, str], _Found] = {}
+        rule_of = cache(self._rule)
+        for use, failure in self._failures(stack):
+            if judged := rule_of(replace(use, place=_ANYWHERE), failure, stack):
+                each = _Found(*judged, use)
+                key = (replace(use.place, column=0), each.rule.id)
+                if key not in found or each.certain > found[key].certain:
+                    found[key] = each
+        return [found[key] for key in sorted(found)]
 
     def _failures(self, stack: Stack) -> Iterator[tuple[Use, Failure]]:
         for need, uses in self._by_need.items():
@@ -68,7 +86,7 @@ class Finder:
                 yield from ((use, failure) for use in uses if (failure := stack.failure(use)))
 
     def _rule(self, use: Use, failure: Failure, stack: Stack) -> tuple[Rule, bool, Span] | None:
-        need, spans = use.need, self._ranges.spans(use, stack)
+        need, spans = use.need, self._spans(use, stack)
         ever_met = any(each.meeting for each in spans)
         if not spans or (failure.if_ever_met and not ever_met):
             return None
@@ -105,7 +123,7 @@ class Finder:
     def _changes(self, use: Use, span: Span, stack: Stack) -> list[Change]:
         need, editor = use.need, self._editor
         if need.op == "override":
-            return editor.add_parameters(use.place, replacements.new_parameters(need, stack))
+            return editor.add_parameters(use.place, self._new_parameters(need, stack))
         name = self._drop_in(need, span, stack)
         if need.op == "import" or (need.op == "from" and name):
             homeless = []
@@ -114,7 +132,7 @@ class Finder:
                 wanted = term("from", module, name)
                 if need.op == "from" and not isinstance(stack.outcome(wanted), Failure):
                     return None
-                own_span = self._ranges.spans(replace(use, need=wanted), stack)[0]
+                own_span = self._spans(replace(use, need=wanted, place=_ANYWHERE), stack)[0]
                 if not (dotted := self._drop_in(wanted, own_span, stack)):
                     homeless.append(name)
                 return dotted
@@ -127,5 +145,8 @@ class Finder:
 
     def _is_given_too(self, use: Use, name: str) -> bool:
         """Renaming would then repeat a keyword."""
-        others = self._by_need.get(term("keyword", use.need.args[0], name), ())
-        return any(e.place.file == use.place.file and e.guard == use.guard for e in others)
+        other = term("keyword", use.need.args[0], name)
+        return (use.place.file, use.guard) in self._whereabouts(other)
+
+    def _find_whereabouts(self, need: Term) -> set[tuple[str, Term]]:
+        return {(each.place.file, each.guard) for each in self._by_need.get(need, ())}

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from functools import cache
+from typing import NamedTuple, Protocol
 
 from hf_compat.questions.scripts.things import Things
 from hf_compat.sources.scripts.terms import Term, dotted_name, term
@@ -23,11 +24,19 @@ class Failure(NamedTuple):
 Outcome = Failure | bool | None  # True where it is met, and None where that cannot be told
 
 
+class History(Protocol):
+    """What a class has in any release."""
+
+    def names_of(self, cls: Symbol) -> frozenset[str]: ...
+    def callers(self, cls: Symbol) -> list[str]: ...
+
+
 class Needs(Things):
-    def __init__(self, view: View, names_of: Callable[[Symbol], frozenset[str]]) -> None:
+    def __init__(self, view: View, history: History) -> None:
         super().__init__(view)
-        self._names_of = names_of  # in any release
+        self._history = history
         self._outcomes: dict[Term, Outcome] = {}
+        self._callers = cache(self._find_callers)
 
     def outcome(self, need: Term) -> Outcome:
         if need not in self._outcomes:
@@ -60,7 +69,7 @@ class Needs(Things):
         first = thing.symbols[0]
         if first.kind == "module":
             return Failure("AttributeError", f"module '{first.module}' has no attribute '{name}'")
-        if not any(name in self._names_of(each) for each in thing.symbols):
+        if not any(name in self._history.names_of(each) for each in thing.symbols):
             return None
         subject = (
             f"'{first.qualname}' object" if thing.is_instance else f"type object '{first.qualname}'"
@@ -168,11 +177,8 @@ class Needs(Things):
             return {"": [(sum(e.kind != "keyword-only" for e in signature.parameters), [], False)]}
         return {caller: calls for caller, calls in found.items() if caller not in replaced}
 
-    def _callers(self, cls: Symbol) -> list[Symbol]:
-        names = self._names_of(cls)
-        members = (
-            self.view.defined(cls.module, f"{cls.qualname}.{each}") for each in sorted(names)
-        )
+    def _find_callers(self, cls: Symbol) -> list[Symbol]:
+        members = (self.view.defined(cls.module, each) for each in self._history.callers(cls))
         return [each for each in members if each and "calls=" in each.record.flags]
 
 

@@ -1,6 +1,8 @@
 """In which releases a use fails, and so which package is to blame."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
 
 from hf_compat.questions.scripts.guards import modules_in
 from hf_compat.questions.scripts.stacks import Stack, Stacks
@@ -9,6 +11,13 @@ from hf_compat.sources.scripts.uses import Use
 from hf_compat.versions import OR, parse_version
 
 EVERY_RELEASE = ">=0"
+_STRIDE = 6  # a version that is judged is always looked up itself, so a verdict never rests on this
+T = TypeVar("T")
+
+
+class _State(NamedTuple):
+    fails: bool
+    meets: bool
 
 
 class Span(NamedTuple):
@@ -23,7 +32,7 @@ class Span(NamedTuple):
 class Ranges:
     def __init__(self, stacks: Stacks) -> None:
         self._stacks = stacks
-        self._spans: dict[object, Span] = {}
+        self._states: dict[object, dict[int, _State]] = {}
 
     def spans(self, use: Use, stack: Stack) -> list[Span]:
         """Of each package that has a say, the one that the user named first."""
@@ -39,20 +48,37 @@ class Ranges:
     def _span(self, use: Use, package: str, held: dict[str, str]) -> Span:
         index = self._stacks.index
         releases = index.releases(package)
-        if index.manifest.position(package, held[package]) is None:  # it was read on demand
-            releases = sorted([*releases, held[package].partition("+")[0]], key=parse_version)
+        if (here := index.manifest.position(package, held[package])) is None:  # read on demand
+            release = held[package].partition("+")[0]
+            releases = sorted([*releases, release], key=parse_version)
+            here = releases.index(release)
         others = {name: version for name, version in held.items() if name != package and version}
-        key = (use.need, use.guard, use.caught, package, tuple(others.items()), releases[-1])
-        if key not in self._spans:
-            stacks = {each: self._stacks.at({**others, package: each}) for each in releases}
-            failing = [stack.stops_at(use) for stack in stacks.values()]
-            meeting = (
-                e for e, stack in stacks.items() if stack.needs_for(use.need).meets(use.need)
-            )
-            self._spans[key] = Span(
-                package, as_range(releases, failing), tuple(meeting), tuple(releases)
-            )
-        return self._spans[key]
+        key = (use.need, use.guard, use.caught, package, tuple(others.items()), tuple(releases))
+        states = self._states.setdefault(key, {})
+
+        def state(at: int) -> _State:
+            if at not in states:
+                stack = self._stacks.at({**others, package: releases[at]})
+                states[at] = _State(stack.stops_at(use), stack.needs_for(use.need).meets(use.need))
+            return states[at]
+
+        found = sampled(state, len(releases), _STRIDE, also=[here, *states])
+        if not any(each.meets for each in found):  # it may have been there only briefly
+            found = sampled(state, len(releases), 1)
+        meeting = tuple(e for e, each in zip(releases, found, strict=True) if each.meets)
+        return Span(package, as_range(releases, [e.fails for e in found]), meeting, tuple(releases))
+
+
+def sampled(
+    value: Callable[[int], T], count: int, stride: int, also: Iterable[int] = ()
+) -> list[T]:
+    """Asks at every `stride`, and between two that differ. A briefer change may go unseen."""
+    asked = sorted({*range(0, count, stride), count - 1, *also})
+    found = []
+    for start, end in pairwise(asked):
+        is_level = value(start) == value(end)
+        found += [value(start if is_level else each) for each in range(start, end)]
+    return [*found, value(count - 1)]
 
 
 def as_range(releases: list[str], wanted: list[bool]) -> str:

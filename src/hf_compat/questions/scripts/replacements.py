@@ -8,6 +8,9 @@ from hf_compat.questions.scripts.ranges import Span
 from hf_compat.questions.scripts.stacks import Stack
 from hf_compat.sources.scripts.terms import Term, dotted_name, named, term
 from hf_compat.sources.scripts.uses import Parameters, Use
+from hf_compat.versions import parse_version
+
+_LAST_RELEASES = 3  # of those that had a name, which are the ones to carry its notice
 
 
 def new_name(need: Term, span: Span, stack: Stack, uses: Sequence[Use]) -> str:
@@ -75,7 +78,8 @@ def _advice(need: Term, span: Span, stack: Stack) -> Iterator[str]:
     seen = {""}
     if listed := load_conventions().renames.named.get(need.args[1]):
         yield listed
-    for release in reversed(span.meeting):
+    here, asked = parse_version(stack.versions[span.package].partition("+")[0]), 0
+    for release in reversed([each for each in span.meeting if parse_version(each) < here]):
         needs = stack.stacks.at({**stack.versions, span.package: release}).needs_for(need)
         owner, name = need.args
         if need.op == "attr":
@@ -84,6 +88,8 @@ def _advice(need: Term, span: Span, stack: Stack) -> Iterator[str]:
             callee = needs.resolve(owner.args[0] if owner.args[1] == "__init__" else owner)
             first = callee.symbols[0].name if callee else dotted_name(owner)
             symbols = [needs.view.find(f"{first}{e}.{name}").found for e in (".__init__", "")]
+        if (asked := asked + any(symbols)) > _LAST_RELEASES:
+            return
         for symbol in filter(None, symbols):
             if symbol.replacement not in seen:
                 seen.add(symbol.replacement)

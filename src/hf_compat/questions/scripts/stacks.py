@@ -21,6 +21,7 @@ class Stacks:
         self.index, self.generating = index, generating
         self._made: dict[frozenset[tuple[str, str]], Stack] = {}
         self.names: Callable[[str], frozenset[str]] = cache(lambda e: frozenset(index.names(e)))
+        self._callers = cache(index.self_callers)
 
     def at(self, versions: Mapping[str, str]) -> "Stack":
         packages = self.index.manifest.packages
@@ -33,6 +34,9 @@ class Stacks:
         """By its public name if it has one, since classes move between modules."""
         public = f"{cls.module.partition('.')[0]}.{cls.qualname}"
         return self.names(public) or self.names(cls.name)
+
+    def callers(self, cls: Symbol) -> list[str]:
+        return self._callers(cls.package, cls.module, cls.qualname)
 
 
 class Stack:
@@ -53,7 +57,7 @@ class Stack:
             index, package, known = self.stacks.index, self.package_of(module), {}
             if package in self.versions and package in index.manifest.packages:
                 known = {**index.beside(package, self.versions[package]), **self.versions}
-            self._needs[module] = Needs(index.at(known), self.stacks.names_of)
+            self._needs[module] = Needs(index.at(known), self.stacks)
         return self._needs[module]
 
     def outcome(self, need: Term) -> Outcome:

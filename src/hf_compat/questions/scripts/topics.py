@@ -26,24 +26,27 @@ def tasks(reading: Reading, used: Iterable[str]) -> tuple[str, ...]:
     return tuple(each for each in found if conventions.only_with.get(each, each) in found)
 
 
-def touches(reading: Reading, uses: Sequence[Use], rule: Rule) -> bool:
-    """A hazard that matrix/scripts.toml has no words for concerns all code."""
-    known = load_conventions().hazard_words
-    probes = {each.probe for each in rule.checks}
-    if not probes or not probes <= known.keys():
-        return True
-    plain, careful = set[str](), set[str]()
-    for need, guard, caught in {(each.need, each.guard, each.caught) for each in uses}:
-        (careful if caught or any(modules_in(guard)) else plain).add(dotted_name(need))
-    # A name that is only used behind a version test or a fallback has been seen to.
-    seen_to = _last_names(careful) - _last_names(plain)
-    texts = [cell.text for source in reading.sources.values() for cell in source.cells]
-    return any(
-        matching(plain, word) if "*" in word else any(word in text for text in texts)
-        for probe in probes
-        for word in known[probe]
-        if word not in seen_to
-    )
+class Mentions:
+    def __init__(self, reading: Reading, uses: Sequence[Use]) -> None:
+        self._texts = [cell.text for source in reading.sources.values() for cell in source.cells]
+        self._plain, careful = set[str](), set[str]()
+        for need, guard, caught in {(each.need, each.guard, each.caught) for each in uses}:
+            (careful if caught or any(modules_in(guard)) else self._plain).add(dotted_name(need))
+        # A name that is only used behind a version test or a fallback has been seen to.
+        self._seen_to = _last_names(careful) - _last_names(self._plain)
+
+    def touch(self, rule: Rule) -> bool:
+        """A hazard that matrix/scripts.toml has no words for concerns all code."""
+        known = load_conventions().hazard_words
+        probes = {each.probe for each in rule.checks}
+        if not probes or not probes <= known.keys():
+            return True
+        return any(
+            matching(self._plain, word) if "*" in word else any(word in e for e in self._texts)
+            for probe in probes
+            for word in known[probe]
+            if word not in self._seen_to
+        )
 
 
 def _last_names(dotted: Iterable[str]) -> set[str]:
