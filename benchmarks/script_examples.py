@@ -1,6 +1,7 @@
 """The libraries' own scripts and tests, which should fit a lock of their own release day."""
 
 import io
+import re
 import tarfile
 import tempfile
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import requests
 
-from benchmarks.script_runs import endings
+from benchmarks.script_runs import errors
 from hf_compat.catalog.loading import load_catalog
 from hf_compat.evidence.records import Stack
 from hf_compat.evidence.releases import read_releases
@@ -16,7 +17,7 @@ from hf_compat.evidence.timeline import Timeline
 from hf_compat.locations import SHIPPED_RESULTS
 from hf_compat.package_index import project_files
 from hf_compat.planner.composing import compose, of_the_day
-from hf_compat.questions.scripts.api import read_scripts
+from hf_compat.questions.scripts.api import CodeFinding, read_scripts
 from hf_compat.runner.locking import lock
 
 SDISTS = (
@@ -62,9 +63,16 @@ def measure() -> Iterator[str]:
                 f"{package} {version}: {len(code.files)} files, {len(certain)} findings,"
                 f" {len(found) - len(certain)} warnings"
             )
-            ran = endings(stack, sorted({Path(each.file) for each in certain}))
-            for each in found:
-                error = ran[Path(each.file)].error if each.certain else ""
-                kind = "confirmed" if error.startswith(each.rule.error) else "NOT confirmed"
-                place = f"{Path(each.file).relative_to(folder)}:{each.line}"
-                yield f"  {kind if each.certain else 'warning'}: {place}: {each.rule.error}"
+            for each, error in zip(certain, errors(stack, list(map(_alone, certain))), strict=True):
+                kind = "confirmed" if error.startswith(each.rule.error) else f"NOT ({error})"
+                yield f"  {kind}: {Path(each.file).relative_to(folder)}:{each.line}: {each.rule.error}"
+
+
+def _alone(finding: CodeFinding) -> str:
+    """The use by itself, since the test around it needs the Hub or a GPU."""
+    if found := re.search(r"cannot import name '(\w+)' from '([\w.]+)'", finding.rule.error):
+        return f"from {found[2]} import {found[1]}"
+    if found := re.search(r"(\w+)\.__init__\(\) got an unexpected .* '(\w+)'", finding.rule.error):
+        package = finding.rule.packages[0]
+        return f"from {package} import {found[1]}; {found[1]}({found[2]}=None)"
+    return f"import runpy; runpy.run_path({finding.file!r}, run_name='__main__')"

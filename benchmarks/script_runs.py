@@ -27,6 +27,21 @@ class Ending(msgspec.Struct):
     frames: list[tuple[str, int, str]]  # file, line, function
 
 
+def errors(stack: Stack, programs: Sequence[str]) -> list[str]:
+    """The last line that each leaves on stderr, or nothing if it passes."""
+    if not programs:
+        return []
+    with spare() as place, tempfile.TemporaryDirectory() as work:
+        python, settings = install_reusing(stack, place), {**os.environ, **_SETTINGS}
+        runs = [
+            subprocess.run(
+                [python, "-c", e], cwd=work, env=settings, capture_output=True, text=True
+            )
+            for e in programs
+        ]
+    return [e.stderr.strip().rpartition("\n")[2] if e.returncode else "" for e in runs]
+
+
 def endings(stack: Stack, scripts: Sequence[Path]) -> dict[Path, Ending]:
     folder, bytecode = locations.cache() / "script-runs", locations.cache() / "bytecode"
     for each in (folder, bytecode):

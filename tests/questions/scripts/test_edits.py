@@ -52,7 +52,7 @@ NOT_MENDED = {
 
 def test_no_edit_is_offered_where_the_value_must_change_too():
     (found,) = read_script_text("import accelerate\naccelerate.Accelerator(fp16=True)").findings(
-        NEW
+        {"accelerate": "1.10.1"}
     )
     assert (found.rule.summary.endswith("use mixed_precision"), found.edits) == (True, ())
 

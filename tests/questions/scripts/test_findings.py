@@ -53,7 +53,7 @@ ON_NEW = {
     "code that is shielded": """
         import pytest
         from elsewhere import migrate
-        options = {"evaluation_strategy": "no"}  # maybe
+        options = {"output_dir": "out", "evaluation_strategy": "no"}  # maybe
         migrate(options)
         TrainingArguments(**options)
         def tolerant(function):
@@ -62,9 +62,9 @@ ON_NEW = {
                 except TypeError: ...
             return wrapper
         @tolerant
-        def one(): TrainingArguments(evaluation_strategy="no")  # maybe
+        def one(): TrainingArguments("out", evaluation_strategy="no")  # maybe
         @pytest.mark.skipif(unknown(), reason="")
-        def two(): TrainingArguments(evaluation_strategy="no")  # maybe
+        def two(): TrainingArguments("out", evaluation_strategy="no")  # maybe
         def three():
             try: return TrainingArguments(evaluation_strategy="no")
             except TypeError as error:
