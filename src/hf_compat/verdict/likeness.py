@@ -40,21 +40,24 @@ class Likeness:
 
     def read(
         self, cases: Sequence[ProbeCase], neighbours: Iterable[str] = ()
-    ) -> list[SourceFinding]:
-        """What the releases' source says of the cases, and of importing the neighbours."""
-        setup, tracked = self.setup, self.known.catalog.packages
-        found = self.known.source.striking(
-            self.versions, cases, neighbours, whole=setup.lists_untracked
-        )
-        return [
-            each
-            for each in found
-            if all(name not in tracked or setup.is_certain(name) for name in each.rule.ranges)
-            and not self._has_passed(each.rule, each.rule.affected(cases))
-        ]
+    ) -> Iterator[SourceFinding]:
+        """What the releases' source says of the cases, and of importing the neighbours.
+
+        A pass inside a rule shows that the reader missed something. What is left of the rule is a
+        doubt, if runs have also met its cause.
+        """
+        known, setup = self.known, self.setup
+        whole, tracked = setup.lists_untracked, known.catalog.packages
+        for each in known.source.striking(self.versions, cases, neighbours, whole=whole):
+            rule = each.rule
+            if any(name in tracked and not setup.is_certain(name) for name in rule.ranges):
+                continue
+            if not self._has_passed(rule, affected := rule.affected(cases)):
+                yield each
+            elif each.certain and rule.cause in (e.cause for e in known.breakages_of(affected)):
+                yield each._replace(certain=False)
 
     def _has_passed(self, rule: Rule, cases: Sequence[ProbeCase]) -> bool:
-        """A pass anywhere inside a rule that was only read shows that the reader was wrong."""
         matrix = self.known.stacks
         passes = union(matrix.column(each).passed for each in {*cases, *map(plain, cases)})
         return bool(passes and passes & matrix.released & matrix.inside(rule.ranges))

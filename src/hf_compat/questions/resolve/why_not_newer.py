@@ -87,15 +87,17 @@ def _cause(
     newer: Sequence[str],
     met: Sequence[Fault],
 ) -> WhyNotNewer | None:
-    """A rule whose culprits are this package and those that the user has pinned, and no other."""
+    """A rule that involves no package but this one and those that the user has pinned."""
     known, question = judge.known, judge.question
     fixed = {package, *(name for name, held in question.holds.items() if ranking.exact(held))}
     rules = [*(each.rule for each in met), *known.breakages_of(listed.required)]
-    rules = [each for each in rules if package in each.packages and fixed.issuperset(each.packages)]
+    rules = [
+        e for e in rules if package in e.packages and fixed.issuperset(e.packages + e.suspects)
+    ]
     versions = dict(judgement.likeness.versions)
     for version in newer:
         versions[package] = version
-        if rule := next((each for each in rules if each.covers(versions, each.blamed)), None):
+        if rule := next((each for each in rules if each.covers(versions)), None):
             break
         if known.stacks.having(package, version) & passing(known, listed):
             return None
@@ -108,7 +110,12 @@ def _cause(
     failing = place or checks_in_words(rule.affected(listed.required))
     ran = known.stacks.having(package, version) & known.stacks.mask_of(rule.stacks)
     stack = next(iter(known.stacks.ids_of(ran)), None)
-    return WhyNotNewer(f"{subject} fails {failing}: {rule.error}", version, rule.error, stack)
+    text = f"{subject} fails {failing}: {rule.error}"
+    later = (e for e in newer if parse_version(e) > parse_version(version))
+    clear = (e for e in later if not any(one.covers({**versions, package: e}) for one in rules))
+    if first_clear := next(clear, None):
+        text += f" (not known of {first_clear}, which has not passed either)"
+    return WhyNotNewer(text, version, rule.error, stack)
 
 
 def _worse_pass(
