@@ -164,10 +164,10 @@ class Environment(Struct, frozen=True):
             return is_release(self.versions[package])
         return package not in self.unknown
 
-    def can_be_rebuilt(self, tracked: Iterable[str]) -> bool:
+    def can_be_rebuilt(self, tracked: Iterable[str], seeded: str) -> bool:
         """Whether these very versions could be installed somewhere else, to be probed there."""
         built = any(SOURCE_LABEL in self.versions.get(name, "") for name in tracked)
-        return not built and self.unknown <= {"setuptools"}
+        return not built and self.unknown <= {seeded}
 
     def moved(self, changes: dict[str, str]) -> "Environment":
         other = {name for name, version in changes.items() if self.versions.get(name) != version}

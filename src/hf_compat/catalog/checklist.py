@@ -146,5 +146,5 @@ def too_old_rules(catalog: Catalog, check: ProbeCase) -> dict[str, TooOld]:
             f"{name}` but Transformers does not recognize",
             f"KeyError: '{name}'",
         )
-        rules[check.model] = TooOld("transformers", (*unknown, *model.too_old))
+        rules[check.model] = TooOld(catalog.dependencies.leader, (*unknown, *model.too_old))
     return rules

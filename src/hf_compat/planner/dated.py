@@ -126,7 +126,7 @@ def _stretched(catalog: Catalog, timeline: Timeline, pair: Pair, day: date, far_
     """The first package on its day, with the second as far towards `far_day` as bounds allow."""
     first, second = pair.packages
     needed = [name for probe in pair.probes for name in catalog.probes[probe].needs]
-    wished = of_the_day(timeline, [*pair.packages, *needed, "setuptools"], day)
+    wished = of_the_day(timeline, [*pair.packages, *needed, catalog.dependencies.seeded], day)
     far = timeline.on(second, max(far_day, timeline.plans.oldest)).version
     fixed = timeline.settle({first: wished[first]}, {second: far})
     if fixed and fixed[second] != wished[second]:

@@ -54,7 +54,8 @@ class Sweep:
                             name, spec = queue.popleft()
                         except IndexError:  # another job took the last one
                             return
-                        with disk.downloads(spec.pins.get("torch"), self.disk_budget) as cache:
+                        backend = spec.pins.get(self.known.catalog.dependencies.backend)
+                        with disk.downloads(backend, self.disk_budget) as cache:
                             report(self._visit(name, spec, folder, cache))
             except BaseException:
                 self._stop.set()

@@ -42,7 +42,7 @@ def reasons(judgement: Judgement) -> Iterator[str]:
         )
     else:
         yield from _nearest(judgement)
-    if setup.can_be_rebuilt(known.catalog.packages):
+    if setup.can_be_rebuilt(known.catalog.packages, known.catalog.dependencies.seeded):
         yield "To settle it, repeat this command with --run."
     else:
         yield "To settle it, run `compat check --env PYTHON --run` on that environment."

@@ -32,9 +32,10 @@ def stacks(known: Evidence) -> list[StackItem]:
 
 
 def oldest_first(known: Evidence) -> list[StackResults]:
+    leader = known.catalog.dependencies.leader
     return sorted(
         known.stacks.values(),
-        key=lambda each: (parse_version(each.versions.get("transformers", "0")), each.id),
+        key=lambda each: (parse_version(each.versions.get(leader, "0")), each.id),
     )
 
 

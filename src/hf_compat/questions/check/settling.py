@@ -31,7 +31,8 @@ class Settler:
         judgement = self.judge.judge(setup)
         if not self.request.run or setup.refusal or (judgement.chosen and not self.script):
             return judgement
-        if not (python or setup.can_be_rebuilt(self.library.catalog.packages)):
+        catalog = self.library.catalog
+        if not (python or setup.can_be_rebuilt(catalog.packages, catalog.dependencies.seeded)):
             if self.script:
                 raise UsageError(
                     f"{setup.source} does not give every version: use --env to run it."
