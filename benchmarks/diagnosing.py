@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from packaging.version import Version
 
 import hf_compat
@@ -24,8 +25,9 @@ from hf_compat.evidence.runs import read_runs
 from hf_compat.locations import SHIPPED_RESULTS
 from hf_compat.runner.environments import install_fresh
 
-SEED = 3
+SEED = 4
 STACKS = [f"transformers-{each}" for each in ("4.40.2", "4.46.3", "4.52.4", "4.57.6", "5.6.2")]
+TORCH_OF = "transformers-4.52.4"  # all stacks share its torch, so that one is downloaded
 ROOTS = ["transformers", "trl", "peft", "accelerate", "datasets", "huggingface_hub"]
 LOADED = "transformers.Trainer,trl.SFTTrainer,trl.DPOTrainer,trl.GRPOTrainer,huggingface_hub.HfApi"
 EACH_KIND, UNRELATED = 20, 50
@@ -58,6 +60,12 @@ class Installed:
         return str(json.loads(self._out.readline()))
 
 
+def _with_torch_of(stack: Stack, other: Stack) -> Stack:
+    parts = ("torch", "triton", "nvidia-", "sympy")
+    kept = (each for each in stack.lock if not each.startswith(parts))
+    return replace(stack, lock=(*kept, *(each for each in other.lock if each.startswith(parts))))
+
+
 @contextmanager
 def installed_stacks(scratch: Path) -> Iterator[list[Installed]]:
     stacks = {each.stack.name: each.stack for each in read_runs([SHIPPED_RESULTS])}
@@ -66,8 +74,9 @@ def installed_stacks(scratch: Path) -> Iterator[list[Installed]]:
     with ExitStack() as processes:
         found = []
         for name in STACKS:
+            stack = _with_torch_of(stacks[name], stacks[TORCH_OF])
             process = subprocess.Popen(
-                [str(e) for e in (install_fresh(stacks[name], scratch / name), "-P", *worker)],
+                [str(e) for e in (install_fresh(stack, scratch / name), "-P", *worker)],
                 cwd=scratch / name,
                 env=settings,
                 text=True,
@@ -75,7 +84,7 @@ def installed_stacks(scratch: Path) -> Iterator[list[Installed]]:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
             )
-            found.append(Installed(stacks[name], processes.enter_context(process)))
+            found.append(Installed(stack, processes.enter_context(process)))
         yield found
 
 
@@ -153,7 +162,7 @@ def scores(broken: Sequence[Broken], unrelated: Sequence[str]) -> Iterator[str]:
         yield (
             f"{label}: {len(right)} of {len(broken)} get the package and direction "
             f"({', '.join(f'{kind} {kinds[kind]}' for kind in KINDS)}); "
-            f"{sum(len(ways) > 1 for _, ways in right)} of those name a move for each side; "
+            f"{sum(e.direction == ways[0] for e, ways in right)} get it as the first move; "
             f"{sum(not each for each in moves)} get no move"
         )
     matched = sum(bool(hf_compat.diagnose(each).matches) for each in unrelated)

@@ -199,6 +199,7 @@ class Match(Struct, frozen=True, kw_only=True):
     basis: Basis = "observed"
     location: Place | None = None  # in the user's own code
     replacement: str | None = None
+    install: str = ""  # the command for the first move in `fix`
 
 
 class Diagnosis(Struct, frozen=True):

@@ -26,6 +26,11 @@ class Frame(NamedTuple):
         """The top-level module, if the file lies among an environment's packages."""
         return "".join(_INSTALLED.findall(self.path)[-1:])
 
+    @property
+    def is_model_code(self) -> bool:
+        """Whether it came with a checkpoint, and so is the user's to run but not to edit."""
+        return "transformers_modules/" in self.path
+
 
 class Raised(NamedTuple):
     kind: str  # the class's own name; empty where the log does not give it

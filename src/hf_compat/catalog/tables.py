@@ -167,6 +167,11 @@ class Note(Declared, frozen=True):
     upstream: str = ""
 
 
+SymbolFault = Literal[
+    "module", "name", "attribute", "keyword", "too-many", "required", "model-type", "taken-type"
+]
+
+
 class Message(Declared, frozen=True):
     """An error known by its wording. It is `like` a hazard or pitfall, or explains itself."""
 
@@ -176,9 +181,14 @@ class Message(Declared, frozen=True):
     summary: str = ""
     fix: str = ""
     packages: tuple[str, ...] = ()
-    ranges: dict[str, str] = {}
+    needs: dict[str, str] = {}  # the versions that mend it
+    command: str = ""  # that mends it, where no version does
+    remedy: Remedy = "pin"
     source: str = ""
     cue: str = ""
+    fault: SymbolFault | None = None  # the `name` group is looked up in the index, in `owner`
+    owner: str = ""
+    alone: bool = False  # the note is only for a log with no match
     note: str = ""  # in place of a match, for an error that no version causes
 
 

@@ -12,7 +12,12 @@ from hf_compat.formats import documents, text
 from hf_compat.formats.layout import section, short
 from hf_compat.sources.text import STDIN
 
-_REMEDIES = {"pin": "a version", "config": "the configuration", "data": "the data"}
+_PROSPECTS = {
+    None: "Your versions with this fix are verified.",
+    "likely": "Your versions with this fix are untested, and likely to work.",
+    "unknown": "Your versions with this fix are untested: `compat check --run` would prove them.",
+}
+_UNCHECKED = "With --env or -r, the fix is checked against your other packages."
 
 
 def diagnose_options(parser: ArgumentParser) -> None:
@@ -33,37 +38,40 @@ def diagnose_command(options: Namespace) -> int:
         device=options.device,
         results=options.results,
     )
-    emit((documents.as_json if options.format == "json" else _render)(answer), options.output)
+    has_versions = bool(options.requirements or options.env)
+    is_json = options.format == "json"
+    emit(documents.as_json(answer) if is_json else _render(answer, has_versions), options.output)
     return 0 if answer.matches else 3
 
 
-def _render(answer: Diagnosis) -> str:
+def _render(answer: Diagnosis, has_versions: bool) -> str:
     if not answer.matches:
         return "\n".join(["no match", "", *section("Note", text.notes(answer))]) + "\n"
     causes = Counter(each.line for each in answer.matches)
     blocks = ["\n".join(_match(each, causes[each.line] > 1)) for each in answer.matches]
     if shared := max(causes.values()) - 1:
-        blocks.insert(0, f"{shared + 1} causes share this error, the likeliest first.")
+        blocks.insert(1, f"{shared + 1} causes share this error. That was the likeliest.")
     if answer.ruled_out:
         blocks.append("\n".join(section("Ruled out", [", ".join(answer.ruled_out)])))
-    if answer.notes:
-        blocks.append("\n".join(section("Note", answer.notes)))
+    is_unchecked = any(e.install and e.implies and not e.pins for e in answer.matches)
+    if notes := [*answer.notes, *[_UNCHECKED] * (is_unchecked and not has_versions)]:
+        blocks.append("\n".join(section("Note", notes)))
     return "\n\n".join(blocks) + "\n"
 
 
 def _match(match: Match, has_a_rival: bool) -> list[str]:
     implies = (", ".join(f"{name} {held}" for name, held in e.items()) for e in match.implies)
     seen = f"Seen on {len(match.stacks)} of the stacks run: compat explain {match.id}"
-    read = f"Read from each release's source: compat symbol {match.id}"
+    asks = match.id if "." in match.id else ""
+    read = f"Read from each release's source{asks and f': compat symbol {asks}'}"
     evidence = [seen] * bool(match.stacks) or [read] * (match.basis == "source")
-    pins = match.pins
     return [
-        f"{match.id}: the fault is in {_REMEDIES[match.remedy]}",
-        *section("Error", [f"line {match.line}: {short(match.error)}"]),
         *section("Cause", [match.summary]),
-        *section("You have it if", [match.sign] * has_a_rival),
-        *section("Seen with" if match.stacks else "Strikes with", ["; or ".join(implies)]),
         *section("Fix", [match.fix]),
-        *section("", [f"{pins.install}  # {pins.verdict}"] if pins else [], wrap=False),
+        *section("", [match.install], wrap=False),
+        *section("", [_PROSPECTS[match.pins.outlook]] if match.pins else []),
+        *section("You have it if", [match.sign] * has_a_rival),
+        *section("Error", [f"line {match.line}: {short(match.error)}"]),
+        *section("Seen with" if match.stacks else "Strikes with", ["; or ".join(implies)]),
         *section("Evidence", [*evidence, match.upstream]),
     ]

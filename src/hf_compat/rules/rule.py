@@ -71,7 +71,7 @@ class Rule(Struct, frozen=True, kw_only=True):
             return seen.outcome == "unsupported" and (
                 same or (seen.stage == "import") == is_of_probe
             )
-        return cause_of(seen.error) == cause_of(self.error)
+        return cause_of(seen.error) in (self.cause, cause_of(self.error))
 
     def answers_to(self, name: str) -> bool:
         """Also to the ids of its cause's other ranges, and to ids that name a culprit first."""

@@ -9,11 +9,15 @@ from messy import FORMS, LOSSY
 from support import compat, pins_file
 
 import hf_compat
+from hf_compat.catalog.checklist import ProbeCase
 from hf_compat.locations import SHIPPED_RESULTS
+from hf_compat.questions.diagnose import api
 from hf_compat.snapshot.library import Library
 from hf_compat.sources import logs
+from hf_compat.symbols.index import Index
 
 LIBRARY = Library([SHIPPED_RESULTS], "cpu")
+INDEX = Index()
 HEAD = 'Traceback (most recent call last):\n  File "train.py", line 9, in <module>\n    main()\n'
 
 # The stack and check that gave the traceback, and the remedy, package or id that must come first.
@@ -41,16 +45,18 @@ COMMONPLACE = {
 
 @cache
 def log_of(subject):
-    name, *_check = subject.split()
-    stacks = LIBRARY.knowledge().stacks.values()
-    (seen,) = next(each.results.values() for each in stacks if each.stack.name == name)
+    name, *check = subject.split()
+    stacks, case = LIBRARY.knowledge().stacks.values(), ProbeCase(*check)
+    seen = next(e.results[case] for e in stacks if e.stack.name == name and case in e.results)
     frames = seen.traceback[seen.traceback.index("  File ") :].partition("\nwhich surfaced")[0]
     installed = frames.replace('File "', 'File "venv/lib/python3.11/site-packages/')
     return HEAD + installed.replace("venv/lib/python3.11/site-packages/probes/", "") + "\n"
 
 
 def diagnose(log, **options):
-    return hf_compat.diagnose(log, results=SHIPPED_RESULTS, **options)
+    if options:
+        return hf_compat.diagnose(log, results=SHIPPED_RESULTS, **options)
+    return api.answer(LIBRARY, INDEX, log)
 
 
 def names(match):
@@ -135,7 +141,7 @@ def test_a_librarys_error_raised_without_that_library_gets_no_match():
 def test_other_wordings_of_a_known_fault_match(error, package):
     match = diagnose(error).matches[0]
     assert package in match.packages
-    assert match.kind == "message" or hf_compat.explain(match.id).summary
+    assert match.basis == "source" or hf_compat.explain(match.id).summary
 
 
 def test_versions_give_checks_fix_or_rule_the_cause_out(tmp_path):

@@ -192,6 +192,13 @@ LLAMA_3_1 = {"model_type": "llama", "rope_scaling": {"rope_type": "llama3"}}
     ("expected", "files", "too_old", "new_enough"),
     [
         ("qwen3-needs", {"config.json": {"model_type": "qwen3"}}, "transformers 4.50.3", "4.51.0"),
+        ("olmo2-needs", {"config.json": {"model_type": "olmo2"}}, "transformers 4.46.3", "4.47.0"),
+        (
+            "model-code",
+            {"modeling_x.py": "from transformers.cache_utils import StaticCache"},
+            "transformers 4.37.2",
+            "4.38.2",
+        ),
         ("llama3.1-needs", {"config.json": LLAMA_3_1}, "transformers 4.42.4", "4.43.4"),
         (
             "tokenizer-merge",

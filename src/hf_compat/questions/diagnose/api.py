@@ -1,7 +1,7 @@
 """`diagnose`: from a traceback to its cause and remedy."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from hf_compat.answers import Diagnosis, Fix
@@ -53,14 +53,14 @@ def answer(
     from hf_compat.questions.diagnose.from_index import IndexReader
     from hf_compat.questions.diagnose.joining import joined
     from hf_compat.questions.diagnose.matching import Matcher
-    from hf_compat.questions.diagnose.remedies import matches_of, why_no_match
+    from hf_compat.questions.diagnose.remedies import advice_of_alike, matches_of, why_no_match
     from hf_compat.sources.logs import LogReader
 
     matcher = Matcher(library.catalog, library.causes())
     reader = LogReader(matcher.may_match, matcher.cues, _spellings(library.catalog))
     raised = reader.of_text(log) if file is None else reader.of_file(os.fspath(file))
     candidates = matcher.candidates(raised)
-    notes = list(matcher.notes.values())
+    notes = [each.note for each in matcher.notes.values() if not each.alone]
     if reader.versions and not setup and (candidates or matcher.symbols):
         unknown = frozenset(library.catalog.packages.keys() - reader.versions.keys())
         setup = Environment("the log", starting_target(python, None), reader.versions, unknown)
@@ -70,17 +70,16 @@ def answer(
         return fix_for(library, setup, rule) if setup else None
 
     matches, ruled_out = matches_of(library.catalog, candidates, setup, fix)
-    index = IndexReader(symbols, setup.versions if setup else {}, _yanked(library))
+    index = IndexReader(symbols, library, setup.versions if setup else {})
     readings = [e for error, where in matcher.symbols.items() for e in index.read(error, where)]
-    matches = joined(matches, readings, fix)
+    matches = joined(matches, readings, advice_of_alike(library.catalog, candidates), fix)
     ruled_out += tuple(index.ruled_out)
     if not matches:
-        notes += (*dict.fromkeys(index.hints), *why_no_match(ruled_out, matcher.too_common))
+        notes += dict.fromkeys(index.hints)
+        notes += (each.note for each in matcher.notes.values() if each.alone)
+        is_explained = bool(index.hints or matcher.notes)
+        notes += why_no_match(ruled_out, matcher.too_common, is_explained)
     return Diagnosis(tuple(matches), ruled_out, tuple(notes), staleness(library))
-
-
-def _yanked(library: Library) -> Callable[[str], set[str]]:
-    return lambda package: {e.version for e in library.releases.get(package, ()) if e.yanked}
 
 
 def _spellings(catalog: Catalog) -> dict[str, str]:

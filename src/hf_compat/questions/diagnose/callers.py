@@ -23,6 +23,7 @@ def caller_of(error: SymbolError, frames: Sequence[Frame]) -> Frame | None:
         code = code_of(frame)
         is_hook = frame.function in _HOOKS or "importlib" in frame.path
         names_it = any(each and each in code for each in (error.owner, error.function))
+        names_it &= frame.function != error.function.strip("_")  # as in a call to super()
         passes_on = error.function and frame.installed and _PASSES_ON.search(code) and not names_it
         if not (is_hook or passes_on):
             return frame

@@ -1,19 +1,27 @@
 """Looks an error's symbol up in the index: which releases raise the error, and which do not."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Literal, NamedTuple
 
-from hf_compat.questions.diagnose.callers import caller_of, code_of, module_of
+from hf_compat.questions.diagnose.callers import caller_of, module_of
+from hf_compat.questions.diagnose.owners import Owners
 from hf_compat.questions.diagnose.symbol_errors import SymbolError
 from hf_compat.symbols.index import Index
-from hf_compat.symbols.settings import load_settings
 from hf_compat.symbols.signatures import Signature, parse_signature
 from hf_compat.symbols.view import Symbol, View
 from hf_compat.tracebacks import Frame
+from hf_compat.versions import in_range
 
-_MOST_NAMESAKES = 12
-_WORD = re.compile(r"[A-Z]+[a-z\d]*|[a-z\d]+")
+# use       code uses what the release lacks
+# override  the release calls a subclass's method in a way that it does not take
+# expected  it reads an attribute that a subclass lacks
+# subclass  it was given a base class in place of its own
+# option    a loader passed on a keyword that it does not know
+Role = Literal["use", "override", "expected", "subclass", "option"]
+State = tuple[bool, int]  # whether the use fits, and for a missing argument, how many are required
+
+_MOST_FRAMES = 6
 
 
 class Gap(NamedTuple):
@@ -24,88 +32,143 @@ class Gap(NamedTuple):
     works: list[str]
     fails: list[str]
     caller: Frame | None
-    is_override: bool = False  # the package calls the user's method, and not the other way round
+    role: Role = "use"
+
+    @property
+    def explains(self) -> bool:
+        return bool(self.works and self.fails)
+
+    def reversed(self, role: Role) -> "Gap":
+        return self._replace(works=self.fails, fails=self.works, role=role)
 
 
 class Gaps:
-    def __init__(self, index: Index, versions: Mapping[str, str]) -> None:
-        self._index = index
+    def __init__(self, index: Index, owners: Owners, versions: Mapping[str, str]) -> None:
+        self._index, self._owners = index, owners
         self._known = {name: e for name, e in versions.items() if index.has(name, e)}
 
     def of(self, error: SymbolError, frames: Sequence[Frame]) -> list[Gap]:
-        """One for each package that has the symbol's owner, whether or not its releases differ."""
+        """Those that explain the error, or else one for each package that has the owner."""
         caller = caller_of(error, frames)
+        if error.fault in ("model-type", "taken-type"):
+            return [self._of_model_type(error, caller)]
         if error.fault in ("module", "name"):
             owner = error.owner or error.name.rpartition(".")[0] or error.name
             package = self._index.package_of(owner)
             return [self._gap(package, [owner], error, caller)] if package else []
+        named = self._owners.named(error, frames, caller)
         found = [
             self._in_the_defining_package(self._gap(package, owners, error, caller), error)
-            for package, owners in self._owners(error, frames, caller).items()
+            for package, owners in named.items()
         ]
-        if error.function == "__init__" or any(each.fails for each in found):
-            return found
-        inherited = (
-            self._gap(package, [base], error, caller)
-            for base in self._bases(error, caller)
-            if (package := self._index.package_of(base))
-        )
-        if error.function:  # the base class's callers pass what its own method takes
-            inherited = (
-                e._replace(works=e.fails, fails=e.works, is_override=True) for e in inherited
-            )
-        return [each for each in inherited if each.works and each.fails][:1] or found
+        if explaining := {(e.package, *e.works): e for e in found[::-1] if e.explains}:
+            return list(explaining.values())[::-1]
+        indirect = self._indirect(error, frames, caller, is_the_librarys=bool(found))
+        options = self._of_options(error, frames) if error.fault == "keyword" else ()
+        return next(([each] for each in chain(indirect, options) if each.explains), found)
 
     def stack(self, package: str, version: str) -> View:
         return self._index.at(
             self._index.beside(package, version) | self._known | {package: version}
         )
 
-    def _owners(
-        self, error: SymbolError, frames: Sequence[Frame], caller: Frame | None
-    ) -> dict[str, list[str]]:
-        """Errors name a class or function without its module, and the user may have a namesake."""
-        name = error.owner or error.function
-        if name == "__init__":  # before Python 3.10, only the caller's line names the class
-            name = "".join(re.findall(r"\b([A-Z]\w+)\(", code_of(caller) if caller else "")[:1])
-        is_named = error.fault in ("attribute", "keyword")
-        is_distinctive = len(_WORD.findall(name)) >= (2 if is_named or error.owner else 3)
-        seen = " ".join(f"{each.installed} {code_of(each)}" for each in frames)
-        by_package: dict[str, list[str]] = {}
-        for dotted in self._index.search(name) if name else ():
-            root = dotted.partition(".")[0]
-            if is_distinctive or dotted == f"{root}.{name}" or re.search(rf"\b{root}\b", seen):
-                by_package.setdefault(self._index.package_of(root) or "", []).append(dotted)
-        return {package: each[:_MOST_NAMESAKES] for package, each in by_package.items()}
+    def _indirect(
+        self,
+        error: SymbolError,
+        frames: Sequence[Frame],
+        caller: Frame | None,
+        is_the_librarys: bool,
+    ) -> Iterator[Gap]:
+        """Where the class that the error names is the same in all releases, or is in none."""
+        calling = self._index.package_of(module_of(caller)) if caller else None
+        if error.fault == "attribute" and is_the_librarys:
+            if caller and calling:
+                yield self._of_subclass(error, caller, calling)
+            return
+        if error.function == "__init__" or error.fault == "required":
+            return
+        for base in self._owners.bases(error, frames, caller):
+            package = self._index.package_of(base) or ""
+            if error.function:  # the base class's callers pass what its own method takes
+                gap = self._gap(package, [base], error, caller)
+                is_by_the_user = caller and not caller.installed and len(frames) == 1
+                if not is_by_the_user:
+                    yield self._in_the_defining_package(gap, error).reversed("override")
+                continue
+            gap = self._in_the_defining_package(self._gap(package, [base], error, caller), error)
+            was_added = gap.works[-1:] == self._index.releases(gap.package)[-1:]
+            yield gap.reversed("expected") if calling == gap.package and was_added else gap
 
-    def _bases(self, error: SymbolError, caller: Frame | None) -> Iterator[str]:
-        """The library's classes from which the user's own may derive."""
-        if caller and error.function and f"self.{error.function}(" in code_of(caller):
-            module = module_of(caller)
-            names = self._index.names(module) if self._index.package_of(module) else ()
-            alike = (e for e in names if e.lower().endswith(caller.file.removesuffix(".py")))
-            yield from (f"{module}.{each}" for each in sorted(alike, key=len))
-        for suffix in load_settings().subclassed:
-            if error.owner.endswith(suffix):
-                yield from (e for e in self._index.search(suffix) if e.count(".") == 1)
+    def _of_model_type(self, error: SymbolError, caller: Frame | None) -> Gap:
+        package, known = self._index.package_of(error.owner) or "", self._index.model_types()
+        releases = self._index.releases(package)
+        works = [e for e in releases if error.name in known and in_range(e, known[error.name])]
+        gap = Gap(package, error.owner, works, [e for e in releases if e not in works], caller)
+        return gap.reversed("use") if error.fault == "taken-type" else gap
+
+    def _of_options(self, error: SymbolError, frames: Sequence[Frame]) -> Iterator[Gap]:
+        """A function such as `from_pretrained` passes on the keywords that it does not know."""
+
+        def state(stack: View, function: str) -> State | None:
+            if not (found := find(stack, function)) or found.kind != "function":
+                return None
+            written = parse_signature(function, found.record.detail)
+            knows = error.name in (*written.names, *found.mentions)
+            return (knows, 0) if knows or written.var_keyword else None
+
+        for at, frame in list(enumerate(frames))[-_MOST_FRAMES:]:
+            module = module_of(frame)
+            if package := self._index.package_of(module):
+                methods = [f"{cls}.{name}" for cls, name in self._owners.running(frame)]
+                outside = (e for e in reversed(frames[:at]) if e.installed != frame.installed)
+                functions = methods or [f"{module}.{frame.function}"]
+                gap = self._sorted(package, functions, state, next(outside, None))
+                yield gap._replace(role="option")
+
+    def _of_subclass(self, error: SymbolError, caller: Frame, package: str) -> Gap:
+        module, releases = module_of(caller), self._index.releases(package)
+        wanted = {e: self._owners.subclasses_in(module, e, error) for e in releases}
+        fails = [each for each in releases if wanted[each]]
+        if not fails:
+            return Gap(package, "", [], [], None)
+        earlier = releases[: releases.index(fails[0])]
+        works = [each for each in earlier if self.stack(package, each).module(module).found]
+        return Gap(package, wanted[fails[-1]][0].name, works, fails, None, "subclass")
 
     def _in_the_defining_package(self, gap: Gap, error: SymbolError) -> Gap:
         """A member or field that is inherited comes and goes with the base class's package."""
-        if not (gap.works and error.name):
+        if not gap.works:
             return gap
-        found = self.stack(gap.package, gap.works[-1]).find(f"{gap.owner}.{error.name}").found
+        stack = self.stack(gap.package, gap.works[-1])
+        owner = find(stack, gap.owner)
+        if not owner or owner.kind != "class":
+            return gap
+        is_field = error.function == "__init__" and owner.record.has("dataclass")
+        member = error.name if is_field else error.function or error.name
+        found = stack.member(owner, member).found if member else None
         if not found or found.package == gap.package:
             return gap
-        return self._gap(found.package, [found.name.rpartition(".")[0]], error, gap.caller)
+        base = found.name.rpartition(".")[0]
+        inherited = self._gap(found.package, [base], error, gap.caller)
+        return inherited if inherited.explains else gap
 
     def _gap(
         self, package: str, owners: list[str], error: SymbolError, caller: Frame | None
     ) -> Gap:
-        states: dict[str, tuple[bool, int]] = {}
+        return self._sorted(package, owners, lambda stack, e: _state(stack, e, error), caller)
+
+    def _sorted(
+        self,
+        package: str,
+        owners: list[str],
+        state_of: Callable[[View, str], State | None],
+        caller: Frame | None,
+    ) -> Gap:
+        states: dict[str, State] = {}
         chosen = owners[0]
         for version in self._index.releases(package):
             stack = self.stack(package, version)
-            found = [(state, each) for each in owners if (state := _state(stack, each, error))]
+            found = [(state, each) for each in owners if (state := state_of(stack, each))]
             if found:
                 states[version], owner = max(found, key=lambda each: each[0][0])
                 chosen = owner if states[version][0] else chosen
@@ -116,39 +179,50 @@ class Gaps:
         return Gap(package, chosen, works, fails, caller)
 
 
-def _state(stack: View, owner: str, error: SymbolError) -> tuple[bool, int] | None:
-    """Whether the use fits, and for a missing argument, how many are required."""
+def find(stack: View, dotted: str) -> Symbol | None:
+    """Also where a package's own name hides one of its modules, as a function may."""
+    parts = dotted.split(".")
+    for count in range(len(parts) - 1, 1, -1):
+        if symbol := stack.defined(".".join(parts[:count]), ""):
+            for part in parts[count:]:
+                symbol = symbol and stack.member(symbol, part).found
+            return symbol
+    return stack.find(dotted).found
+
+
+def _state(stack: View, owner: str, error: SymbolError) -> State | None:
     if error.fault == "module":
         return bool(stack.module(error.name).found), 0
-    symbol = (stack.module(owner) if error.fault == "name" else stack.find(owner)).found
-    if not symbol and error.fault == "name":
-        symbol = stack.find(owner).found  # a module under another's name
-    if not symbol:
+    symbol = stack.module(owner).found if error.fault == "name" else None
+    if not (symbol := symbol or find(stack, owner)):  # a module may go under another's name
         return None
     if not error.function:
         # The log shows that it can be missing, so a hook that might supply it does not.
-        return (bool(stack.member(symbol, error.name).found), 0) if _has_members(symbol) else None
-    signature = _signature(stack, symbol, error.function)
+        has_members = symbol.kind in ("module", "class")
+        return (bool(stack.member(symbol, error.name).found), 0) if has_members else None
+    signature = written_signature(stack, symbol, error.function)
     if not signature:
         is_field = error.fault == "keyword" and error.function == "__init__"
         is_field = is_field and symbol.record.has("dataclass")
         return (bool(stack.member(symbol, error.name).found), 0) if is_field else None
+    return _call_state(signature, error)
+
+
+def _call_state(signature: Signature, error: SymbolError) -> State | None:
+    """None where the release would raise another error, or passes the arguments on unseen."""
     if error.fault == "keyword":
         fits = error.name in signature.names
         return (fits, 0) if fits or not signature.var_keyword else None
     if error.fault == "required":
         required = [each.name for each in signature.parameters if each.required]
-        return error.name not in required, len(required)
+        passes_on = signature.var_positional and error.name not in signature.names
+        return None if passes_on else (error.name not in required, len(required))
     most = signature.bound + sum(each.kind != "keyword-only" for each in signature.parameters)
     fits = signature.var_positional or most >= error.given
     return (fits, 0) if fits or most == error.most else None
 
 
-def _has_members(symbol: Symbol) -> bool:
-    return symbol.kind in ("module", "class")
-
-
-def _signature(stack: View, owner: Symbol, function: str) -> Signature | None:
+def written_signature(stack: View, owner: Symbol, function: str) -> Signature | None:
     """Python's error speaks of the function as it is written, whatever decorates it."""
     if owner.kind != "class":
         written: Symbol | None = owner

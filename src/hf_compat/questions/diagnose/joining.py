@@ -1,54 +1,72 @@
 """Joins what the runs know of an error with what the index says of its symbol."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from hf_compat.answers import Fix, Match
 from hf_compat.questions.diagnose.from_index import Reading
+from hf_compat.questions.diagnose.moves import with_pins
 from hf_compat.rules.rule import Rule
 
 
 def joined(
-    seen: Sequence[Match], readings: Sequence[Reading], fix_for: Callable[[Rule], Fix | None]
+    seen: Sequence[Match],
+    readings: Sequence[Reading],
+    alike: Mapping[str, str],
+    fix_for: Callable[[Rule], Fix | None],
 ) -> list[Match]:
-    """A run's account stands, unless the frames show that another caller is at fault."""
+    """A run's account stands, unless the frames show that another caller is at fault.
+
+    `alike` gives the advice of each hazard that was run only with a like symbol, whose own
+    releases the index knows better.
+    """
     matches = list(seen)
     for reading in readings:
         read = reading.match
-        rivals = [e for e in matches if _is_same_error(e, read) and read.packages[0] in e.packages]
-        if agreed := [each for each in rivals if _has_the_same_caller(each, reading)]:
-            matches[matches.index(agreed[0])] = _with_edit(agreed[0], reading)
+        related = [each for each in matches if read.packages[0] in each.packages]
+        rivals = [each for each in related if _is_same_error(each, reading)]
+        agreed = next((each for each in rivals if _has_the_same_caller(each, reading)), None)
+        beaten = [e for e in rivals if not agreed or e.kind == "message"]
+        matches = [each for each in matches if each not in beaten]
+        if agreed and agreed.id not in alike:
+            matches[matches.index(agreed)] = _with_location(agreed, reading)
             continue
-        if reading.rule and (pins := fix_for(reading.rule)):
-            read = replace(
-                read, pins=pins, fix=f"Move {changes_in_words(pins)}. {reading.edit}".strip()
-            )
-        matches = [each for each in matches if each not in rivals]
-        later = (n for n, each in enumerate(matches) if _comes_after(each, read))
-        matches.insert(next(later, len(matches)), read)
+        advice = alike[agreed.id] if agreed else reading.edit
+        read = with_pins(read, fix_for(reading.rule) if reading.rule else None, after=advice)
+        if agreed:
+            fix = read.fix if read.pins else f"{read.fix.removesuffix(reading.edit)} {advice}"
+            merged = replace(read, id=agreed.id, kind=agreed.kind, fix=" ".join(fix.split()))
+            matches[matches.index(agreed)] = merged
+        else:
+            later = (n for n, each in enumerate(matches) if _comes_after(each, read))
+            matches.insert(next(later, len(matches)), read)
     return matches
 
 
-def changes_in_words(pins: Fix) -> str:
-    return ", ".join(f"{name} from {e.old} to {e.new}" for name, e in pins.changes.items())
-
-
-def _is_same_error(one: Match, other: Match) -> bool:
-    return one.line == other.line or one.error.endswith(other.error.split(": ", 1)[-1])
+def _is_same_error(seen: Match, reading: Reading) -> bool:
+    """An error that wraps another repeats its words, or at least the name."""
+    read = reading.match
+    if seen.line == read.line or seen.error.endswith(read.error.split(": ", 1)[-1]):
+        return seen.basis != "source" or seen.summary == read.summary
+    return reading.error.fault == "model-type" and reading.error.name in seen.error
 
 
 def _has_the_same_caller(seen: Match, reading: Reading) -> bool:
-    if seen.basis == "source" or reading.caller is None:
+    if seen.kind == "message":
+        return False
+    if seen.basis == "source" or reading.caller is None or seen.kind == "hazard":
         return True
-    if reading.caller:
-        return reading.caller in seen.packages or seen.kind == "hazard"
-    return seen.kind == "hazard"
+    return reading.caller in seen.packages
 
 
-def _with_edit(seen: Match, reading: Reading) -> Match:
+def _with_location(seen: Match, reading: Reading) -> Match:
     read = reading.match
-    if not read.location or seen.basis == "source":
+    if seen.basis == "source" or seen.location:
+        return seen
+    if seen.kind == "hazard" and not seen.upstream:
+        seen = replace(seen, summary=read.summary)
+    if not read.location:
         return seen
     fix = f"{seen.fix} The call is in {read.location.file}, line {read.location.line}."
     return replace(seen, fix=fix, location=read.location, replacement=read.replacement)

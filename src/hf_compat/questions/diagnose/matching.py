@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from hf_compat.catalog.tables import Catalog
+from hf_compat.catalog.tables import Catalog, Message
 from hf_compat.questions.diagnose import symbol_errors
 from hf_compat.rules.signatures import Signature, words_of
 from hf_compat.snapshot.causes import Cause
@@ -19,6 +19,7 @@ class Candidate(NamedTuple):
     raised: Raised
     strength: tuple[int, int]  # how well the wording fits, and how many frames do
     details: dict[str, str]
+    is_alike: bool = False  # matrix/messages.toml says so, and no run raised these words
 
     @property
     def rank(self) -> tuple[int, ...]:
@@ -35,7 +36,7 @@ class Matcher:
                 self._by_word.setdefault(signature.words[0], []).append((cause, signature))
         self._patterns = {name: re.compile(e.pattern) for name, e in catalog.messages.items()}
         self.too_common: dict[str, str] = {}  # causes that fit an error which has no traceback
-        self.notes: dict[str, str] = {}  # on errors that no version causes
+        self.notes: dict[str, Message] = {}  # on errors that no version causes
         self.symbols: dict[symbol_errors.SymbolError, Raised] = {}  # to be looked up in the index
         self.cues = [*symbol_errors.CUES, *{e.cue for e in catalog.messages.values() if e.cue}]
 
@@ -76,12 +77,16 @@ class Matcher:
             message = self._catalog.messages[name]
             if not re.search(message.context, f"{raised.before}{raised.kind}: {raised.message}"):
                 continue
+            for each in _symbols(name, message, details):
+                self._keep(each, raised)
             if message.note:
-                self.notes[name] = message.note
-            elif not message.like:
+                self.notes[name] = message
+            elif message.summary:
                 strength = (2, 1) if message.source else (1, 0)
                 found.append(Candidate(name, None, raised, strength, details))
-            found += (Candidate(e.id, e, raised, (2, 0), {}) for e in self._like(message.like))
+            found += (
+                Candidate(e.id, e, raised, (2, 0), {}, True) for e in self._like(message.like)
+            )
         return found
 
     def _keep(self, error: symbol_errors.SymbolError, raised: Raised) -> None:
@@ -116,3 +121,16 @@ class Matcher:
         ]
         hazards.sort(key=lambda each: -len(each.stacks))
         return hazards[:1] or [each for each in self._causes if each.id == name]
+
+
+def _symbols(
+    key: str, message: Message, details: dict[str, str]
+) -> Iterator[symbol_errors.SymbolError]:
+    """The `name` group may be a list of quoted options."""
+    if message.fault:
+        listed = re.findall(r"['\"](?:--)?([A-Za-z]\w*)['\"]", details["name"])
+        function = "__init__" * (message.fault == "keyword")
+        for name in listed[:_MOST_SYMBOLS] or [details["name"]]:
+            yield symbol_errors.SymbolError(
+                message.fault, message.owner, function, name, worded_by=key
+            )

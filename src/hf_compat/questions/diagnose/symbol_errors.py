@@ -1,9 +1,10 @@
 """Python's ways of saying that a name is missing, or that a call does not fit its function."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-Fault = Literal["module", "name", "attribute", "keyword", "too-many", "required"]
+from hf_compat.catalog.tables import SymbolFault as Fault
+
 CUES = (" attribute ", "cannot import name", "No module named", "keyword", "positional argument")
 
 _OPEN, _CLOSE = r"\W{0,2}", r"['\"`\u2019\u201d]"
@@ -16,6 +17,7 @@ WORDINGS: list[tuple[Fault, str]] = [
     ("name", rf"{_OPEN}(?P<owner>np)\.(?P<name>\w+)\W+was removed in"),
     ("attribute", rf"{_OPEN}(?P<owner>\w+)\W+object has no attribute {_OPEN}(?P<name>\w+)"),
     ("attribute", rf"type object {_OPEN}(?P<owner>\w+)\W+has no attribute {_OPEN}(?P<name>\w+)"),
+    ("attribute", r"(?P<owner>[A-Z]\w+) has no attribute (?P<name>\w+)"),
     ("keyword", rf"{_CALL}got an unexpected keyword argument {_OPEN}(?P<name>\w+)"),
     (
         "too-many",
@@ -35,6 +37,7 @@ class SymbolError(NamedTuple):
     name: str = ""  # of the module, attribute or parameter
     most: int = 0  # positional arguments, with self
     given: int = 0
+    worded_by: str = ""  # its table in matrix/messages.toml, if a library words it itself
 
     @property
     def key(self) -> str:

@@ -1,0 +1,108 @@
+"""A gap in plain words."""
+
+from collections.abc import Container, Iterator, Sequence
+from itertools import groupby
+
+from hf_compat.environment import Place
+from hf_compat.questions.diagnose.gaps import Gap
+from hf_compat.questions.diagnose.symbol_errors import SymbolError
+
+
+def dotted_name(gap: Gap, error: SymbolError) -> str:
+    if error.fault == "module":
+        return error.name
+    if error.fault in ("model-type", "taken-type"):
+        return error.worded_by
+    if gap.role == "option":
+        return f"{gap.owner.removesuffix('.__init__')}.{error.name}"
+    is_own = error.function == "__init__" or gap.owner.endswith(f".{error.function}")
+    return ".".join(filter(None, (gap.owner, "" if is_own else error.function, error.name)))
+
+
+def summary(gap: Gap, error: SymbolError, releases: Sequence[str], caller: str) -> str:
+    """`caller` is the library that uses the symbol, if one does."""
+    if error.fault == "taken-type":
+        fails = f"{gap.package} {releases_in_words(releases, gap.fails)}"
+        return f"{caller or 'the code'} registers a model type {error.name}, as {fails} does itself"
+    return _fact(gap, error, releases) + f", and {caller} relies on it" * bool(caller)
+
+
+def _fact(gap: Gap, error: SymbolError, releases: Sequence[str]) -> str:
+    works = f"{gap.package} {releases_in_words(releases, gap.works)}"
+    fails = f"{gap.package} {releases_in_words(releases, gap.fails)}"
+    name, owner = error.name, gap.owner.rpartition(".")[2]
+    is_method = error.function not in ("", "__init__", owner)
+    callee = f"{owner}.{error.function}()" if is_method else owner
+    if gap.role != "use":
+        function = gap.owner.removesuffix(".__init__").rpartition(".")[2]
+        passed = name if error.fault == "keyword" else "more arguments"
+        return {
+            "override": f"{fails} calls {error.function}() with {passed}, which "
+            f"{error.owner or 'a subclass'}'s own version does not take",
+            "expected": f"{fails} expects {name}, and {error.owner} was written for an older one",
+            "subclass": f"{fails} needs its own {owner} here, and was given a plain {error.owner}",
+            "option": f"{function}() takes {name} only in {works}",
+        }[gap.role]
+    return {
+        "keyword": f"{callee} takes {name} only in {works}",
+        "too-many": f"{callee} takes that many arguments only in {works}",
+        "required": f"{callee} can be called without {name} only in {works}",
+        "attribute": f"{owner}.{name} is only in {works}",
+        "model-type": f"the model type {name} is known only to {works}",
+    }.get(error.fault, f"{dotted_name(gap, error)} is only in {works}")
+
+
+def edit(
+    gap: Gap, error: SymbolError, location: Place | None, replacement: str | None, is_gone: bool
+) -> str:
+    """A sentence for the user's own code, or nothing where only a move helps."""
+    if gap.role == "override":
+        method = ".".join(filter(None, (error.owner, error.function)))
+        added = f"{error.name}=None" if error.fault == "keyword" else "the base method's parameters"
+        return f"Or give {method} {added}."
+    if gap.role == "subclass":
+        return f"Or use {replacement} in place of {error.owner}."
+    if gap.role == "expected" or (gap.caller and gap.caller.is_model_code and is_gone):
+        return "Or take a newer revision of the model's code."
+    unplaced = "your options" if error.worded_by and error.fault == "keyword" else "your code"
+    place = f"{location.file}, line {location.line}" if location else unplaced
+    if replacement:
+        home, _, last = replacement.rpartition(".")
+        if home == dotted_name(gap, error).rpartition(".")[0]:
+            return f"Or edit {place}: use {last} in place of {error.name}."
+        if error.fault == "name":
+            return f"Or edit {place}: from {home} import {last}."
+        renamed = f" as {last}" * (last != error.name)
+        return f"Or edit {place}: pass {error.name} to {home}{renamed}."
+    change = {
+        "too-many": "pass fewer arguments",
+        "required": f"pass {error.name}",
+        "keyword": f"do without {error.name}",
+        "taken-type": "register it with exist_ok=True",
+        "model-type": "",
+    }.get(error.fault, f"do without {error.name}" * is_gone)
+    return f"Or edit {place} to {change}." if change else ""
+
+
+def as_ranges(releases: Sequence[str], chosen: Container[str]) -> list[str]:
+    return [
+        ",".join(sign + end for sign, end in zip((">=", "<="), ends, strict=True) if end)
+        for ends in _runs(releases, chosen)
+    ]
+
+
+def releases_in_words(releases: Sequence[str], chosen: Container[str]) -> str:
+    def words(first: str, last: str) -> str:
+        if first and last:
+            return first if first == last else f"{first} to {last}"
+        return f"{first} and later" if first else f"{last} and earlier"
+
+    return ", and ".join(words(*each) for each in _runs(releases, chosen))
+
+
+def _runs(releases: Sequence[str], chosen: Container[str]) -> Iterator[tuple[str, str]]:
+    """The ends of each unbroken run. One at either end of the index is open, and so empty."""
+    for is_chosen, group in groupby(releases, chosen.__contains__):
+        if is_chosen:
+            run = list(group)
+            yield run[0] * (run[0] != releases[0]), run[-1] * (run[-1] != releases[-1])
