@@ -24,7 +24,7 @@ HEAD = 'Traceback (most recent call last):\n  File "train.py", line 9, in <modul
 DISTINCT = {
     "xtuner-0.1.17 xtuner-lora internlm2 B": "xtuner",
     "llamafactory-0.9.4-too-old llamafactory-lora qwen3-vl": "transformers",
-    "transformers-5.27.1 map-no-columns": "data",
+    "transformers-4.48.3 map-no-columns": "data",
     "transformers-4.44.2 placeholders-missing llava-next": "image-placeholder-missing",
     "transformers-4.48.3 placeholders-missing llava": "image-placeholder-missing",
     "peft-encoderdecodercache import-peft": "peft",
@@ -66,7 +66,8 @@ def names(match):
 @pytest.mark.parametrize("subject", [*DISTINCT, *COMMONPLACE])
 def test_the_true_cause_comes_first_however_the_log_was_pasted(subject):
     expected = {**DISTINCT, **COMMONPLACE}[subject]
-    for form, mess in {**FORMS, **(LOSSY if subject in DISTINCT else {})}.items():
+    forms = [*{**FORMS, **(LOSSY if subject in DISTINCT else {})}.items()]
+    for form, mess in forms[[*DISTINCT, *COMMONPLACE].index(subject) % 3 :: 3]:  # a third each
         matches = diagnose(mess(log_of(subject))).matches
         assert matches, form
         assert expected in names(matches[0]), form

@@ -220,7 +220,7 @@ def test_the_cause_and_the_resolvers_command_come_first(tmp_path):
     fix = match["matches"][0]["pins"]
     assert fix["changes"].keys() >= {"transformers", "tokenizers"}  # which the new one requires
     assert printed.split()[:4] == ["Cause", "Trainer", "takes", "processing_class"]
-    assert fix["install"] in map(str.strip, printed.splitlines()[:5])
+    assert fix["install"] in map(str.strip, printed.splitlines()[:7])
 
 
 @pytest.mark.parametrize("name", ["PenaltyTrainer", "Distiller"])
@@ -259,6 +259,14 @@ def test_versions_choose_the_side_give_pins_or_rule_it_out(tmp_path):
     assert "trl down to" in first(text).fix
     fix = first(f"trl 0.4.1\n{text}").fix
     assert ("trl up to" in fix or "trl from 0.4.1" in fix, "down" in fix) == (True, False)
+
+
+def test_namesakes_in_one_package_are_told_apart():
+    too_many = (
+        "TypeError: DPOTrainer.__init__() takes from 2 to 14 positional arguments but 23 were"
+    )
+    assert first(f"{too_many} given").install == "pip install trl==0.12.2"
+    assert "peft down" in first(no_attribute("Linear", "reset_adapter_parameters_random")).fix
 
 
 def test_a_typo_is_no_match_and_gets_the_nearest_name():

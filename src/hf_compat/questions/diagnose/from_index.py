@@ -108,7 +108,9 @@ class IndexReader:
         moves = best_first(moves)
         fix = " ".join(filter(None, (f"Move {', or '.join(map(str, moves))}.", *rest, edit)))
         match = replace(match, fix=fix, replacement=new, install=moves[0].install)
-        return Reading(match, as_rule(match, ranges), caller, edit, error)
+        # The class with the override may be a library's, whose fault the runs know.
+        whose = None if gap.role == "override" else caller
+        return Reading(match, as_rule(match, ranges), whose, edit, error)
 
     def _caller(self, gap: Gap, error: SymbolError) -> str | None:
         if gap.role in ("override", "expected", "subclass"):

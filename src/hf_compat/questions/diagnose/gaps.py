@@ -58,7 +58,7 @@ class Gaps:
             return [self._gap(package, [owner], error, caller)] if package else []
         named = self._owners.named(error, frames, caller)
         found = [
-            self._in_the_defining_package(self._gap(package, owners, error, caller), error)
+            self._in_the_defining_package(self._among(package, owners, error, caller), error)
             for package, owners in named.items()
         ]
         if explaining := {(e.package, *e.works): e for e in found[::-1] if e.explains}:
@@ -70,6 +70,26 @@ class Gaps:
     def stack(self, package: str, version: str) -> View:
         return self._index.at(
             self._index.beside(package, version) | self._known | {package: version}
+        )
+
+    def _among(
+        self, package: str, owners: list[str], error: SymbolError, caller: Frame | None
+    ) -> Gap:
+        """Namesakes in one package may be one thing that moved, or several things."""
+        if owners[0].count(".") == 1:  # the one that it exports, for as long as it does
+
+            def exported(stack: View, owner: str) -> State | None:
+                is_meant = owner == owners[0] or not find(stack, owners[0])
+                return _state(stack, owner, error) if is_meant else None
+
+            return self._sorted(package, owners, exported, caller)
+        groups = [owners, *([each] for each in owners if len(owners) > 1)]
+        gaps = [self._gap(package, each, error, caller) for each in groups]
+        mine, releases = self._known.get(package), self._index.releases(package)
+        return max(
+            (each for each in gaps if each.explains),
+            key=lambda each: (mine in each.fails, releases.index(each.fails[-1])),
+            default=gaps[0],
         )
 
     def _indirect(
