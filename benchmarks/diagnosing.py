@@ -25,7 +25,7 @@ from hf_compat.evidence.runs import read_runs
 from hf_compat.locations import SHIPPED_RESULTS
 from hf_compat.runner.environments import install_fresh
 
-SEED = 4
+SEED = 6
 STACKS = [f"transformers-{each}" for each in ("4.40.2", "4.46.3", "4.52.4", "4.57.6", "5.6.2")]
 TORCH_OF = "transformers-4.52.4"  # all stacks share its torch, so that one is downloaded
 ROOTS = ["transformers", "trl", "peft", "accelerate", "datasets", "huggingface_hub"]

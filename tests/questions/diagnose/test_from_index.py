@@ -167,7 +167,7 @@ LOADING = ("model = cls(config, *args, **kwargs)", f"{HF}modeling_utils.py", "fr
             "exist_ok=True",
         ),
         (
-            "ValueError: Tokenizer class Qwen2Tokenizer does not exist or is not currently imported",
+            "Tokenizer class Qwen2Tokenizer does not exist or is not currently imported",
             "transformers==4.37.2",
             "4.37.0 and later",
         ),
