@@ -14,7 +14,7 @@ class Matcher:
         self._naming = _numbers(self._masks.naming)
         self._blaming = _numbers(self._masks.blaming)
         self._entries = _numbers(self._masks.entries)
-        self._spans: dict[str, list[tuple[str, int, int, int]]] = {}
+        self._spans: dict[str, list[tuple[str, int, int, str]]] = {}
         self._allowed: dict[tuple[str, str], int] = {}
 
     def covering(
@@ -52,15 +52,15 @@ class Matcher:
             found, at = ~self._naming[package], self._order(package).get(version, -1)
             for name, first, last, mask in self._spans_of(package):
                 if first <= at <= last or version == name or (name == ANY and version != ABSENT):
-                    found |= mask
+                    found |= int(mask, 16)
             self._allowed[package, version] = found
         return self._allowed[package, version]
 
-    def _spans_of(self, package: str) -> list[tuple[str, int, int, int]]:
+    def _spans_of(self, package: str) -> list[tuple[str, int, int, str]]:
         """A release that was read on demand has no position, and is matched by its name."""
         if package not in self._spans:
             order, self._spans[package] = self._order(package), []
-            for span, mask in _numbers(self._masks.spans[package]).items():
+            for span, mask in self._masks.spans[package].items():
                 first, _, last = span.partition("..")
                 self._spans[package].append((first, order.get(first, 0), order.get(last, -2), mask))
         return self._spans[package]

@@ -20,6 +20,7 @@ class Settings(Declared, frozen=True):
     shallow: tuple[str, ...]
     always_called: tuple[str, ...]
     several_providers: tuple[str, ...]
+    set_on_import: tuple[str, ...]
     removed_from_python: dict[str, str]
     assumed: dict[str, str | bool]
 

@@ -35,6 +35,7 @@ from hf_compat.symbols.skeleton import absolute
 from hf_compat.versions import PYTHON, parse_version
 
 UNBOUND = Marker("unbound")
+_DISTRIBUTIONS = Marker("distributions")  # the packages that provide each module
 _METADATA = ("version", "metadata", "distribution", "get_distribution")
 _LONGEST_GUARD = 70  # lines of a function whose result is worth working out
 _DEEPEST = 12
@@ -177,6 +178,10 @@ class Evaluator(Definitions):
         first = arguments[0] if arguments else None
         if callee.module in ("builtins.hasattr", "builtins.getattr") and len(arguments) > 1:
             return self._reflect(last, *arguments[:3])
+        if callee.module.startswith("os.") and self.may_be_set(first):
+            return UNKNOWN
+        if last == "packages_distributions":
+            return _DISTRIBUTIONS
         if isinstance(first, str) and first[:1].isalpha():
             if last == "find_spec":
                 return pick(self.imports(first, ()), lambda: SOMETHING, lambda: None)
@@ -185,6 +190,9 @@ class Evaluator(Definitions):
             if last == "version" and "metadata" in callee.module:
                 return self.version_of(canonicalize_name(first))
         return apply(operations.call, callee, *arguments)
+
+    def may_be_set(self, variable: Value) -> bool:
+        return isinstance(variable, str) and variable.startswith(self.settings.set_on_import)
 
     def _reflect(self, how: str, owner: Value, name: Value, default: Value = UNKNOWN) -> Value:
         if not isinstance(name, str):
@@ -380,12 +388,17 @@ class Frame:
         )
 
     def _compare(self, op: str, left: Expr, right: Expr) -> Value:
-        return apply(operations.compare, op, self.value(left), self.value(right))
+        if self.evaluator.may_be_set(first := self.value(left)):
+            return UNKNOWN
+        return apply(operations.compare, op, first, self.value(right))
 
     def _item(self, owner: Expr, key: Expr) -> Value:
         held = self.value(owner)
         if held is UNKNOWN:
             return UNKNOWN
+        if held is _DISTRIBUTIONS:
+            module, releases = self.value(key), self.evaluator.releases
+            return (releases.package_of(module),) if isinstance(module, str) else UNKNOWN
         return bind(self.value(key), lambda at: bind(held, lambda each: operations.item(each, at)))
 
     def _slice(self, low: Expr, high: Expr) -> Value:

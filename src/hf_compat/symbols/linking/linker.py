@@ -8,9 +8,7 @@ from typing import NamedTuple
 from hf_compat import log
 from hf_compat.symbols.conflicts import ANY, Conflict
 from hf_compat.symbols.linking.boxes import DOUBTFUL, Masks, Space
-from hf_compat.symbols.linking.choices import UNKNOWN, leaves
 from hf_compat.symbols.linking.citing import cite
-from hf_compat.symbols.linking.definitions import MISSING
 from hf_compat.symbols.linking.graph import Fault, Graph
 from hf_compat.symbols.linking.reaching import Reach
 from hf_compat.symbols.manifest import runs
@@ -65,7 +63,7 @@ class Linker:
                         yield fault, self._masks(fault, box, entry), certain
 
     def _qualified(self, fault: Fault, boxes: list[int]) -> list[int]:
-        space, source = self._space, self._releases.sources.get(fault.user)
+        space = self._space
         if _is_absence(fault):
             boxes = [each for each in boxes if not each & DOUBTFUL]
             if fault.provider == self._seeded:
@@ -73,17 +71,28 @@ class Linker:
                 boxes = [each | unseeded for each in boxes if not space.is_empty(each | unseeded)]
         if self._is_misread(fault):
             return []
-        is_patched = source and fault.about.rpartition(".")[2] in source.patches
-        if is_patched and not fault.error.startswith("TypeError"):
-            return [each | DOUBTFUL for each in boxes]  # the package may supply the name itself
-        return boxes
+        if fault.error.startswith("TypeError"):
+            return boxes
+        return [part for each in boxes for part in self._unless_patched(fault, each)]
+
+    def _unless_patched(self, fault: Fault, box: int) -> list[int]:
+        """A package on the way may supply the missing name itself, as trl does for peft."""
+        space, name, patched = self._space, fault.about.rpartition(".")[2], 0
+        sources = self._releases.sources
+        for package in {fault.user, *space.masks(box)} - {fault.provider} if name else ():
+            if package in sources and (mask := sources[package].patches.get(name)):
+                patched |= space.box(package, ~mask)
+        parts = (box | patched, box | DOUBTFUL) if patched else (box,)
+        return [each for each in parts if not space.is_empty(each)]
 
     def _is_misread(self, fault: Fault) -> bool:
         """An attribute that none of many releases is seen to have is set from elsewhere."""
         if not fault.about or len(self._releases.versions(fault.provider)) < _MANY_RELEASES:
             return False
+        module, _, name = fault.about.rpartition(".")
         is_attribute = fault.error.startswith("AttributeError: module")
-        return is_attribute and set(leaves(self._graph.find(fault.about))) <= {MISSING, UNKNOWN}
+        rows = self._releases.sources[fault.provider].rows
+        return is_attribute and name not in rows(module) and not rows(fault.about)
 
     def _masks(self, fault: Fault, box: int, entry: EntryPoint) -> Masks:
         """Both sides are always named. What the entry point needs anyway is not."""

@@ -106,6 +106,8 @@ def attribute(owner: Value, name: str) -> Value:
         return getattr(owner, name)
     if type(owner) is tuple and name in ("major", "minor"):  # sys.version_info
         return item(owner, int(name == "minor"))
+    if type(owner) is tuple and name == "union":  # a set literal
+        return Method(owner, "__add__")
     return Method(owner, name) if isinstance(owner, str) and name in _TEXT_METHODS else UNKNOWN
 
 

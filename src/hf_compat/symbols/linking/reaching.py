@@ -11,7 +11,7 @@ from hf_compat.symbols.linking.graph import Fault, Graph, Import, Run
 Step = Import | Run | Fault
 Edges = list[tuple[int, list[int]]]  # each step's number, with the stacks that take it
 _MOST_DOUBTFUL = 4  # a doubtful box joins only a union this small
-_MOST_PACKAGES = 6  # that one box may depend on, beyond those that the entry point needs
+_MOST_PACKAGES = 5  # that one box may depend on, beyond those that the entry point needs
 
 
 class Reach:

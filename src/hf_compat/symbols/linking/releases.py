@@ -43,7 +43,8 @@ class Source:
         self, versions: list[str], rows: Callable[[str], Rows], open_shelf: Callable[[], Shelf]
     ) -> None:
         self.versions, self.rows, self._open_shelf = versions, rows, open_shelf
-        self.patches: set[str] = set()  # names that the files compiled so far set on other objects
+        # The names that the files compiled so far set on other objects, with the releases that do.
+        self.patches: dict[str, int] = defaultdict(int)
         self._scopes: dict[str, Scope] = {}
         self._fresh: dict[str, bytes] = {}
         self._lines = lru_cache(300)(self._read_lines)
@@ -92,7 +93,8 @@ class Source:
     def scope(self, file: File) -> Scope:
         if file.key not in self._scopes:
             scope = self._compiled(file.key, lambda: compile_module(self._shelf.text(file.key)))
-            self.patches.update(scope.patches)
+            for name in scope.patches:
+                self.patches[name] |= file.mask
         return self._scopes[file.key]
 
     def function(self, file: File, qualname: str) -> tuple[Scope, int] | None:
