@@ -13,7 +13,7 @@ from hf_compat.questions.options import open_library
 from hf_compat.site.pages import Site
 
 # A page is rendered when it is first asked for, which takes long on a busy machine.
-PATIENCE = 60_000
+PATIENCE = 45_000
 expect.set_options(timeout=PATIENCE)
 
 

@@ -104,14 +104,14 @@ def test_a_cell_says_why_and_leads_to_its_run(static, page):
     page.goto(f"{static}models/internlm2.html")
     page.locator("td.untested").first.click()
     expect(why).to_contain_text("Missing")
-    page.get_by_label("transformers 4.47.1, task lora").click()
+    page.get_by_label("transformers 4.48.3, task lora").click()
     expect(why).to_contain_text("Passed on")
     page.get_by_label("transformers 4.49.0, task lora").click()
     expect(why).to_contain_text("--task lora --with transformers==4.49.0")
     why.get_by_role("link", name=re.compile("^transformers 4.49.0")).click()
     for words in ("get_max_length", "transformers==4.49.0", "compat audit --stack", "on cpu, 20"):
         expect(page.locator("main")).to_contain_text(words)
-    for version in ("4.49.0", "4.47.1"):
+    for version in ("4.49.0", "4.48.3"):
         page.go_back()
         expect(why.locator("h2")).to_have_text(f"transformers {version}, task lora")
 

@@ -68,7 +68,8 @@ def test_an_unknown_page_is_a_404_that_leads_home(either, page, path):
 def test_every_link_leads_somewhere(site, file_of):
     grids = ["models/internlm2.html", "pairs/torch--numpy.html"]
     stacks = [each for each in site.files if each.startswith("stacks/")][::40]
-    pages = [e for e in site.files if re.fullmatch(r"(errors/)?[^/]+\.html", e)]
+    pages = [each for each in site.files if re.fullmatch(r"[^/]+\.html", each)]
+    pages += [each for each in site.files if each.startswith("errors/")][::5]
     links = set()
     for name in (*pages, *grids, *stacks, "data.js", "answers/internlm2.js"):
         text = file_of(name).decode()

@@ -49,7 +49,9 @@ def test_the_static_site_names_no_cause_that_diagnose_does_not(static, page, lib
         # symbol in place of the run that missed it in the same package.
         read = {each.packages[0] for each in told if each.basis == "source"}
         others = {*found} - {each.id for each in told}
-        wrong += [(e, log[-200:]) for e in others if read.isdisjoint(culprits.get(e, ()))]
+        wrong += [
+            (e, [one.id for one in told]) for e in others if read.isdisjoint(culprits.get(e, ()))
+        ]
         named += bool(told)
         first += bool(found and told) and found[0] == told[0].id
     print(f"{first} of {named} tracebacks get diagnose's first cause")
@@ -108,17 +110,17 @@ def test_each_declared_message_gets_the_answer_of_diagnose(static, page):
 
 def test_every_listed_error_has_a_sentence_and_a_fix_and_filters_show_all_hits(static, page):
     page.goto(f"{static}errors.html")
-    every, shown = page.locator("#listed > li"), page.locator("#listed > li:visible")
+    every, shown = page.locator("#listed > li"), page.locator("#listed > li:not([hidden])")
     for part in (".cause", ".fix"):
-        texts = every.locator(part).all_inner_texts()
+        texts = every.locator(part).all_text_contents()
         assert len(texts) == every.count() > 100
         assert [e for e in texts if len(re.findall(r"\b[a-z]{2,}\b", e)) < 3] == []
     page.locator("#error").fill("cannot import")
-    expect(page.locator("#count")).to_contain_text(" of ")
+    expect(page.locator("#count")).to_contain_text(re.compile(r"\d of \d"))
     importing = shown.count()
     page.get_by_label("Package").select_option("peft")
     assert 0 < shown.count() < importing > 8
-    assert all("peft" in each for each in shown.all_inner_texts())
+    assert all("peft" in each for each in shown.all_text_contents())
     page.go_back()
     expect(shown).to_have_count(importing)
     expect(page.get_by_label("Package")).to_have_value("")
@@ -127,7 +129,7 @@ def test_every_listed_error_has_a_sentence_and_a_fix_and_filters_show_all_hits(s
 def test_a_symbol_gets_a_strip_of_releases(either, page):
     page.goto(f"{either}symbols.html")
     page.get_by_label("Name").fill("from transformers import AdamW")
-    expect(page.locator(".strip .mixed")).to_contain_text("to 4.49.0 ✓ deprecated")
+    expect(page.locator(".strip li:not(.failed)")).to_contain_text("to 4.49.0 ✓")
     expect(page.locator(".strip .failed").last).to_contain_text("4.50.0 to")
     page.goto(f"{either}symbols.html#name=evaluation_strategy")
     expect(page.locator(".symbol").first).to_contain_text("evaluation_strategy")

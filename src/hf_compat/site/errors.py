@@ -30,6 +30,7 @@ class Entry(NamedTuple):
     titles: Sequence[str]  # the errors by which people will look for it, the commonest first
     match: Match
     rule: Rule | None = None
+    further: Sequence[str] = ()  # the other ranges of a cause that was only read
 
 
 class Span(NamedTuple):
@@ -63,13 +64,22 @@ class Errors:
                     found[match.id] = Entry((*titles, message.error), match)
         return found
 
+    @cached_property
+    def _unseen(self) -> dict[str, Entry]:
+        """The causes that no run has raised: declared ones, then those read from the source."""
+        read: dict[str, list[Rule]] = {}
+        for rule, is_certain, _ in self._known.source.all():
+            if is_certain and rule.packages and cause_of(rule.error) not in self._by_cause:
+                read.setdefault(rule.id, []).append(rule)
+        return {**self._declared, **{name: _as_entry(rules) for name, rules in read.items()}}
+
     @property
     def ids(self) -> list[str]:
         """The most often seen first."""
-        return [*self.causes, *self._declared]
+        return [*self.causes, *(each for each in self._unseen if each not in self.causes)]
 
     def entry(self, name: str) -> Entry:
-        return self._of_cause(self.causes[name]) if name in self.causes else self._declared[name]
+        return self._of_cause(self.causes[name]) if name in self.causes else self._unseen[name]
 
     def grouped(self) -> list[list[Entry]]:
         """The ranges of one cause together."""
@@ -84,7 +94,7 @@ class Errors:
 
     def link(self, name: str, error: str = "") -> str:
         """From the site's root. Empty where there is no page."""
-        if name not in self.causes and name not in self._declared:
+        if name not in self.causes and name not in self._unseen:
             name = self._by_cause.get(cause_of(error), "") if error else ""
         return name and f"errors/{quote(name)}.html"
 
@@ -122,3 +132,24 @@ class Errors:
         (match,), _ = matches_of(self._library.catalog, [candidate], None, lambda _: None)
         titles = [cause.breakage.error] if cause.breakage else cause.errors or [match.summary]
         return Entry(titles, match, cause.breakage)
+
+
+def _as_entry(rules: Sequence[Rule]) -> Entry:
+    """The rules of one cause, of which the plainest speaks for all."""
+    first, *others = sorted(rules, key=lambda each: (len(each.ranges), len(each.extent)))
+    absent = [name for name in first.ranges if first.needs_absent(name) and name in first.summary]
+    moved = " or ".join(name for name in first.packages if name not in absent)
+    ways = [*(f"install {name}" for name in absent), f"move {moved} out of the range in question"]
+    match = Match(
+        id=first.id,
+        kind=first.kind,
+        remedy="pin",
+        packages=tuple(dict.fromkeys(name for each in rules for name in each.packages)),
+        summary=first.summary,
+        fix=f"To avoid it, {', or '.join(ways)}.",
+        error=first.error,
+        line=1,
+        basis="source",
+    )
+    further = dict.fromkeys(each.extent for each in others if each.extent != first.extent)
+    return Entry([first.error], match, first, list(further))

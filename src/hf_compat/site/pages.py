@@ -136,7 +136,9 @@ class Site:
             entry=entry,
             is_renamed=is_renamed,
             facts=explain_breakage(known, entry.rule).facts if entry.rule else {},
-            strips=list(self._errors.strips(entry.rule)) if entry.rule else [],
+            strips=list(self._errors.strips(entry.rule))
+            if entry.rule and not entry.further
+            else [],
             siblings=self._errors.siblings(name),
             stacks=[listings.stack_item(known, each) for each in seen],
         )

@@ -135,9 +135,8 @@ class _Package:
             return
         order = stack.mro(symbol)[0] if symbol.kind == "class" else []
         foreign = [each for each in order if each.package != self._package]
-        inherited = foreign and stack.signature(foreign[0])
-        is_dataclass = bool(inherited) and symbol.record.has("dataclass")
-        skipped = {*inherited.names} if inherited and is_dataclass else set()
+        fields = (stack.signature(each) for each in foreign[:1] if each.record.has("dataclass"))
+        skipped = {name for each in fields if each for name in each.names}
         maker = stack.member(symbol, "__init__").found if order else symbol
         renamed = maker.record.values("renamed") if maker else []
         if signature := stack.signature(symbol):
@@ -162,6 +161,8 @@ class _Package:
             if (symbol := lookup.found) and symbol.package == self._package:
                 edges = edges | self._edges(symbol.module, symbol.qualname)
                 replacement = symbol.replacement or replacement
+            elif symbol:  # another package may deprecate it at any time
+                edges = edges | {at + 1}
             letters += _letter(lookup) * (min((e for e in edges if e > at), default=count) - at)
         return Strip(name, _packed(letters), replacement)
 

@@ -46,8 +46,8 @@ async function lookUp(text) {
   const paths = lines.filter((each) => /\.py["']?(, line |:)\d/.test(each)).join("\n").replaceAll("\\", "/");
   const [sure, possible, notes, symbols] = [new Set(), new Set(), new Set(), new Set()];
   for (const exception of exceptionsIn(lines)) {
-    const hits = hitsFor(data.keys, exception, paths);
     const phrased = data.phrases.filter(([phrases]) => phrases.every((each) => exception.message.includes(each)));
+    const hits = phrased.length ? [] : hitsFor(data.keys, exception, paths);
     for (const [, , html, isSure] of hits) (isSure ? sure : possible).add(html);
     for (const [, answers, note] of phrased) {
       answers.forEach((each) => sure.add(each));
