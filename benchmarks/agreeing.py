@@ -94,7 +94,9 @@ def observe(stack: Stack, asked: dict[str, list[str]]) -> dict[str, Any]:
         python, output = install_fresh(stack, Path(folder, "stack")), Path(folder, "seen.json")
         question = json.dumps(asked).encode()
         command = [python, "-I", INSPECTOR, output]
-        subprocess.run(command, input=question, cwd=folder, capture_output=True, check=True)
+        done = subprocess.run(command, input=question, cwd=folder, capture_output=True, check=False)
+        if done.returncode:
+            raise RuntimeError(done.stderr.decode(errors="replace")[-2000:])
         return dict(json.loads(output.read_bytes()))
 
 

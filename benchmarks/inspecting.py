@@ -7,6 +7,7 @@ import json
 import random
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -57,13 +58,12 @@ def facts(module_name: str, asked: list[str]) -> Iterator[tuple[str, Any]]:
         except Exception:  # a lazy name whose module needs such a package
             continue
         else:
-            yield name, (True, parameters(thing, root))
-            if (
-                inspect.isclass(thing)
-                and thing.__module__ == module_name
-                and "dummy" not in module_name
-            ):
-                yield from ((f"{name}.{e}", (True, held)) for e, held in members(thing, root))
+            yield name, (True, None)
+            with suppress(Exception):  # some objects refuse to be inspected
+                yield name, (True, parameters(thing, root))
+                is_real = inspect.isclass(thing) and "dummy" not in module_name
+                if is_real and thing.__module__ == module_name:
+                    yield from ((f"{name}.{e}", (True, held)) for e, held in members(thing, root))
 
 
 if __name__ == "__main__":

@@ -111,6 +111,44 @@ def test_a_guard_that_cannot_be_decided_is_never_certain(strikes):
     assert (old, new.certain) == ([], False)
 
 
+def test_a_name_that_the_user_supplies_itself_is_never_certain(strikes):
+    _, (new,) = strikes(f"import transformers\ntransformers.helper = print\n{IMPORT}")
+    assert not new.certain
+
+
+@pytest.mark.parametrize(("variable", "count"), [("UNSLOTH_IS_PRESENT", 0), ("OTHER", 1)])
+def test_only_a_variable_that_packages_set_may_be_set(strikes, variable, count):
+    _, new = strikes(f"import os\nif {variable!r} not in os.environ:\n    {IMPORT}")
+    assert sum(each.certain for each in new) == count
+
+
+def test_a_lazy_name_imports_its_module_only_where_it_is_offered(mirror, build):
+    lazy = """
+        import importlib.util, sys
+        _import_structure = {"plain": ["Plain"]}
+        if importlib.util.find_spec("jax") is not None:
+            _import_structure["flax"] = ["FlaxModel"]
+        sys.modules[__name__] = _LazyModule(__name__, __file__, _import_structure)
+    """
+    files = {"transformers/__init__.py": lazy, "transformers/flax.py": "import scipy"}
+    mirror.wheel("transformers", "1", files)
+    mirror.wheel("peft", "1", {"peft/__init__.py": "from transformers import FlaxModel" + NAMES})
+    rules, stack = SourceRules(CATALOG, build()), {"peft": "1", "transformers": "1"}
+    cases = [ProbeCase("import-peft")]
+    assert rules.striking(stack, cases, whole=True) == []
+    (found,) = rules.striking({**stack, "jax": "1"}, cases, whole=True)
+    assert found.rule.lacking == "scipy"
+
+
+def test_a_neighbour_is_judged_only_where_it_is_installed(mirror, build):
+    mirror.wheel("transformers", "2", {"transformers/__init__.py": NEW})
+    mirror.wheel("timm", "1", {"timm/__init__.py": IMPORT})
+    rules, stack = SourceRules(CATALOG, build()), {"transformers": "2"}
+    assert rules.striking(stack, [], ["timm"], whole=True) == []
+    (found,) = rules.striking({**stack, "timm": "1"}, [], ["timm"], whole=True)
+    assert (found.neighbour, found.rule.packages) == ("timm", ("timm", "transformers"))
+
+
 def test_a_rule_cites_both_sides(strikes):
     _, (new,) = strikes("from . import deep", files={"peft/deep.py": f"\n\n{IMPORT}"})
     assert new.rule.citations == (

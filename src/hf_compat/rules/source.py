@@ -1,7 +1,6 @@
 """Rules with basis `source`: the conflicts that reading the releases found."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from hf_compat.catalog.tables import EACH_MODEL, Catalog
 from hf_compat.errors import ToolError
 from hf_compat.rules.identity import cause_id, cause_of
 from hf_compat.rules.rule import ANY_MODEL, Rule
+from hf_compat.rules.wording import in_plain_words
 from hf_compat.symbols.conflicts import ANY, PYTHONS, TASKS, Conflict, ConflictFile, group_file
 from hf_compat.symbols.manifest import FOLDER, read_manifest
 from hf_compat.symbols.matching import Matcher
@@ -188,7 +188,7 @@ class SourceRules:
         rule = Rule(
             id=cause_id(cause, "hazard" if is_hazard else "breakage"),
             kind="hazard" if is_hazard else "breakage",
-            summary=_summary(conflict, advice[0] if is_hazard else ""),
+            summary=_summary(conflict, culprits, group, advice[0] if is_hazard else ""),
             error=conflict.error,
             packages=culprits,
             ranges={name: self._range(name, conflict) for name in conflict.when},
@@ -222,15 +222,7 @@ class SourceRules:
         return OR.join(ranges)
 
 
-def _summary(conflict: Conflict, advice: str) -> str:
-    user, provider, error = conflict.user, conflict.provider, conflict.error
-    message = error.partition(": ")[2].partition(" (")[0]
-    if not user:
-        return f"{provider}: {message}. {advice}".strip()
-    if conflict.when.get(provider) == [ABSENT] and error.startswith("ModuleNotFoundError"):
-        return f"{user} imports {provider} without requiring it."
-    if error.startswith("TypeError") and "()" in message:
-        return f"{user} makes a call that {provider} does not accept: {message}."
-    if re.search("cannot import name|No module named|has no attribute", message):
-        return f"{user} uses a name that {provider} lacks: {message}."
-    return f"{user} fails with this {provider}: {message.rstrip('.')}."
+def _summary(conflict: Conflict, culprits: tuple[str, ...], group: str, advice: str) -> str:
+    case = ProbeCase(conflict.entries[0] if group == TASKS else f"importing {group}")
+    sentence = in_plain_words(conflict.error, culprits, case, conflict.user)
+    return f"{sentence}. {advice}" if advice and not conflict.user else sentence
