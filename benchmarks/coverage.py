@@ -33,7 +33,7 @@ def _tally(what: str, verdicts: dict[str, str]) -> Iterator[str]:
 
 
 def measure() -> Iterator[str]:
-    known = Library([SHIPPED_RESULTS], "cpu").knowledge()
+    known = Library([SHIPPED_RESULTS], "cpu").evidence()
     plans = known.catalog.plans
     results = sum(len(each.results) for each in known.stacks.values())
     kinds = dict(Counter(each.kind for each in known.breakages))

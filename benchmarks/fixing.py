@@ -64,7 +64,7 @@ def outcome(known: Evidence, store: Path, name: str, spec: StackSpec) -> str:
 
 
 def measure(store: Path | None = None, sample: Sample = SAMPLE) -> Iterator[str]:
-    known, counts = Library([SHIPPED_RESULTS], "cpu").knowledge(), Counter[str]()
+    known, counts = Library([SHIPPED_RESULTS], "cpu").evidence(), Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
         for name, spec, stack, checked in islice(broken(known, sample), BROKEN_STACKS):
             changes = checked.fix.changes if checked.fix else {}

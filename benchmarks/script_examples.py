@@ -65,7 +65,8 @@ def measure() -> Iterator[str]:
             )
             for each, error in zip(certain, errors(stack, list(map(_alone, certain))), strict=True):
                 kind = "confirmed" if error.startswith(each.rule.error) else f"NOT ({error})"
-                yield f"  {kind}: {Path(each.file).relative_to(folder)}:{each.line}: {each.rule.error}"
+                place = f"{Path(each.file).relative_to(folder)}:{each.line}"
+                yield f"  {kind}: {place}: {each.rule.error}"
 
 
 def _alone(finding: CodeFinding) -> str:

@@ -69,7 +69,7 @@ def _rates(connection: http.client.HTTPConnection, server: int, asked: list[Requ
 
 
 def measure() -> Iterator[str]:
-    questions = _questions(open_library(SHIPPED_RESULTS, "cpu").knowledge())
+    questions = _questions(open_library(SHIPPED_RESULTS, "cpu").evidence())
     command = [sys.executable, "-m", "hf_compat", "serve", "--port=0"]
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -1,9 +1,13 @@
+import os
+
 import pytest
 from hypothesis import settings
 from served import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+# Without bytecode, each of the tests' many commands would compile the source anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,8 @@ from hf_compat.evidence.results import measurements
 from hf_compat.evidence.runs import read_runs, run_files
 from hf_compat.locations import SHIPPED_RESULTS
 
-STACKS = measurements(CATALOG, read_runs([SHIPPED_RESULTS]), "cpu")
+RUNS = read_runs([SHIPPED_RESULTS])
+STACKS = measurements(CATALOG, RUNS, "cpu")
 RESULTS = [result for each in STACKS.values() for result in each.results.values()]
 
 # Required probes that no stack has made fail past its imports, and why.
@@ -24,11 +25,8 @@ NEVER_FAILED = {
 
 
 def error_on(name, *check):
-    (error,) = {
-        each.results[ProbeCase(*check)].error or "ok"
-        for each in STACKS.values()
-        if each.stack.name == name and ProbeCase(*check) in each.results
-    }
+    named = (STACKS[each.stack.id].results for each in RUNS if each.stack.name == name)
+    (error,) = {e[ProbeCase(*check)].error or "ok" for e in named if ProbeCase(*check) in e}
     return error
 
 

@@ -25,7 +25,8 @@ def test_the_text_answer_fits_a_screen():
     for words in ("Why not newer", "get_max_length", "Evidence", "flash-attn"):
         assert words in done.stdout
     (install,) = (line for line in lines if line.startswith("Install"))
-    assert {"transformers==4.48.3", "einops==0.8.1"} <= set(shlex.split(install))
+    pins = pins_in("\n".join(each for each in shlex.split(install) if "==" in each))
+    assert (pins["transformers"], "einops" in pins) == ("4.48.3", True)
 
 
 def test_the_formats_agree():

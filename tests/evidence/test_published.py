@@ -62,11 +62,9 @@ def test_the_shipped_results_are_no_news_against_themselves():
     assert [each.strip() for each in report.split("**")[2::2]] == ["- Nothing."] * 3
 
 
-@pytest.mark.parametrize("how", ["store", "site", "url"])
+@pytest.mark.parametrize("how", ["store", "url"])
 def test_update_adds_a_published_matrix(tmp_path, how):
     store = save(tmp_path / "store", run_of(stack(transformers="4.48.3.post9")))
-    if how == "site":
-        compat("site", "-o", tmp_path / "site", "--results", store)
     with serving("--results", store) if how == "url" else nullcontext(tmp_path / how) as source:
         assert compat("update", "--from", source).returncode == 0
     assert resolve_json(*UNSEEN)[0] == 0

@@ -67,7 +67,7 @@ def test_what_was_listed_still_is(kind):
 
 
 def test_a_rules_id_still_leads_to_its_failure():
-    known = open_library(None, "cpu").knowledge()
+    known = open_library(None, "cpu").evidence()
     astray = []
     for name, witness in RELEASED["rules"].items():
         # Ranges are drawn anew, so the stack may now lie in another range of the same cause.

@@ -19,7 +19,8 @@ def merge(read_ranges, **outcomes):
     known = knowing(runs)
     first = known.breakages[0]
     read = replace(first, basis="source", stacks=(), suspects=(), packages=("peft",))
-    found = merged(known.stacks, known.breakages, [replace(read, ranges=e) for e in read_ranges])
+    rules = [replace(read, ranges=each) for each in read_ranges]
+    found = merged(known.stacks, known.breakages, lambda name: [e for e in rules if e.id == name])
     return known.breakages, found
 
 

@@ -123,7 +123,7 @@ def test_a_served_cell_leads_to_its_pins(service, page):
     expect(page.locator("#model")).to_have_value("magma")
 
 
-@pytest.mark.parametrize(("path", "name"), [("index.html", "model"), (PAIR, "fsspec")])
+@pytest.mark.parametrize(("path", "name"), [("index.html", "model"), (PAIR, "numpy")])
 def test_a_grid_is_one_tab_stop_and_the_arrows_move_in_it(static, page, path, name):
     page.goto(static + path)
     is_in_grid = "!!document.activeElement.closest('[role=grid]')"

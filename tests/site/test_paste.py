@@ -31,7 +31,7 @@ def paste(service, page):
 
 
 def test_the_task_decides_the_verdict_and_back_brings_each_answer_again(paste, library):
-    known = library.knowledge()
+    known = library.evidence()
     resume, lora = (
         known.stacks.column(case)
         for probe in ("resume", "lora")

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 import hf_compat
 from hf_compat.questions.diagnose import api as diagnosing
 from hf_compat.questions.symbol import api as symbols
+from hf_compat.rules.identity import without_number
 from hf_compat.site.settings import load_settings
 from hf_compat.site.symbols import SHARDS, Shards, strip_of
 from hf_compat.symbols.index import Index
@@ -29,7 +30,7 @@ def ids(page):
 
 def stored_tracebacks(library):
     """One of each rule that raises, under a user's paths."""
-    known = library.knowledge()
+    known = library.evidence()
     for rule in known.breakages:
         results = known.stacks[rule.stacks[0]].results.values()
         for seen in [e for e in results if e.traceback and rule.is_shown_by(e)][:1]:
@@ -41,14 +42,15 @@ def test_the_static_site_names_no_cause_that_diagnose_does_not(static, page, lib
     page.goto(static)
     look_up = """logs => Promise.all(logs.map(async log => (await lookUp(log))
         .flatMap(e => e instanceof DocumentFragment ? [e.firstElementChild.dataset.id] : [])))"""
-    culprits = {each.id: {*each.packages} for each in library.knowledge().breakages}
+    culprits = {each.id: {*each.packages} for each in library.evidence().breakages}
     wrong, named, first = [], 0, 0
     for log, found in zip(logs, page.evaluate(look_up, logs), strict=True):
         told = diagnosing.answer(library, index, log).matches
         # Where the frames show that the user's own line asks for a name, diagnose names that
         # symbol in place of the run that missed it in the same package.
         read = {each.packages[0] for each in told if each.basis == "source"}
-        others = {*found} - {each.id for each in told}
+        causes = {without_number(each.id) for each in told}
+        others = {each for each in found if without_number(each) not in causes}
         wrong += [
             (e, [one.id for one in told]) for e in others if read.isdisjoint(culprits.get(e, ()))
         ]
@@ -120,7 +122,7 @@ def test_every_listed_error_has_a_sentence_and_a_fix_and_filters_show_all_hits(s
     importing = shown.count()
     page.get_by_label("Package").select_option("peft")
     assert 0 < shown.count() < importing > 8
-    assert all("peft" in each for each in shown.all_text_contents())
+    assert all("peft" in each.get_attribute("data-packages").split() for each in shown.all())
     page.go_back()
     expect(shown).to_have_count(importing)
     expect(page.get_by_label("Package")).to_have_value("")

@@ -27,6 +27,12 @@ def test_only_an_earlier_sites_files_are_replaced(folder):
     assert compat("site", "-o", folder.parent, "--results", folder.parent / "store").returncode == 2
 
 
+def test_update_takes_the_results_from_a_site(folder):
+    assert compat("explain", stack("3.11").id).returncode == 2
+    assert compat("update", "--from", folder).returncode == 0
+    assert compat("explain", stack("3.11").id).returncode == 0
+
+
 def test_the_folder_answers_and_says_that_its_evidence_is_old(folder, page):
     page.goto((folder / "index.html").as_uri())
     expect(page.locator(".notice")).to_contain_text("days old")

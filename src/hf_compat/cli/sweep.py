@@ -57,7 +57,7 @@ def sweep_command(options: Namespace) -> int:
         specs, searches = schedule.shard(specs, *options.shard), {}
     if options.dry_run:
         for search in searches.values():  # only its first round can be foreseen
-            specs |= search.next_round(library.knowledge())
+            specs |= search.next_round(library.evidence())
         print(table([(name, " ".join(spec.tags)) for name, spec in specs.items()]), end="")
         return 0
 
@@ -106,7 +106,7 @@ def audit_options(parser: ArgumentParser) -> None:
 
 def audit_command(options: Namespace) -> int:
     stores = stores_for(options.results)
-    known = Library(stores, options.device).knowledge()
+    known = Library(stores, options.device).evidence()
     catalog, stacks = known.catalog, known.stacks
     repeated = disagreed = unsettled = 0
     if options.stack is None:

@@ -30,10 +30,10 @@ def rounds(
 ) -> Iterator[tuple[Evidence, Specs]]:
     """The caller runs each round before it asks for the next."""
     if first:
-        yield Library(stores, device).knowledge(), first
+        yield Library(stores, device).evidence(), first
     for search in searches:
         while time.monotonic() < end:
-            known = Library(stores, device).knowledge()
+            known = Library(stores, device).evidence()
             if not (specs := search.next_round(known)):
                 break
             yield known, in_cheap_order(specs)

@@ -70,7 +70,7 @@ def fix_for(library: Library, setup: Environment, rule: Rule) -> Fix | None:
     for question in (widest, smallest):
         if scope.gap(catalog, question):
             continue
-        judge = judge_for(library.knowledge(), question, tasks_were_named=False)
+        judge = judge_for(library.evidence(), question, tasks_were_named=False)
         judgement = judge.judge(setup)
         fixed = find_fix(judge, replace(judgement, faults=[met, *judgement.faults]), ())
         if (fix := as_fix(judgement, fixed)) and fix.changes.keys() & rule.ranges.keys():

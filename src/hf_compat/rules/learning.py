@@ -1,7 +1,7 @@
 """Every rule that the observations support. docs/breakages.md says how they are found."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from hf_compat.catalog.checklist import PLAINEST_MODEL, ProbeCase
@@ -14,7 +14,7 @@ from hf_compat.rules.blame import Blame, Jury
 from hf_compat.rules.clues import Clues, clues, is_masked, outside_model_code, raised_in
 from hf_compat.rules.clusters import clusters
 from hf_compat.rules.identity import cause_id, cause_of
-from hf_compat.rules.merging import merged
+from hf_compat.rules.merging import Read, merged
 from hf_compat.rules.rule import ANY_MODEL, Rule
 from hf_compat.rules.space import Box, Space
 from hf_compat.rules.unsupported import too_old_releases
@@ -31,7 +31,7 @@ class _Region(NamedTuple):
     failures: Failures
 
 
-def learn(catalog: Catalog, timeline: Timeline, matrix: Matrix, read: Iterable[Rule]) -> list[Rule]:
+def learn(catalog: Catalog, timeline: Timeline, matrix: Matrix, read: Read) -> list[Rule]:
     too_old = too_old_releases(catalog, matrix)
     learned = list(_Learner(catalog, timeline, matrix, too_old).rules())
     return [*too_old, *merged(matrix, learned, read)]

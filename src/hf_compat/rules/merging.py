@@ -1,7 +1,7 @@
 """One rule for a cause that was both run and read. The source gives the ends of its ranges."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -11,15 +11,14 @@ from hf_compat.rules.identity import without_number
 from hf_compat.rules.rule import Rule
 from hf_compat.rules.space import Space
 
+Read = Callable[[str], Sequence[Rule]]  # the source's rules that have an id
 
-def merged(matrix: Matrix, learned: Sequence[Rule], read: Iterable[Rule]) -> list[Rule]:
+
+def merged(matrix: Matrix, learned: Sequence[Rule], read: Read) -> list[Rule]:
     """A learned rule stays as it is unless the source accounts for all of its failures."""
-    by_id = defaultdict(list)
-    for rule in read:
-        by_id[rule.id].append(rule)
     merger, found = _Merger(matrix), list[Rule]()
     for rule in learned:
-        for part in merger.parts(rule, by_id[without_number(rule.id)]) or [rule]:
+        for part in merger.parts(rule, read(without_number(rule.id))) or [rule]:
             twins = (at for at, e in enumerate(found) if (e.id, e.ranges) == (part.id, part.ranges))
             if part.basis == "source" and (at := next(twins, None)) is not None:
                 found[at] = merger.joined(found[at], part)

@@ -48,6 +48,11 @@ class Rule(Struct, frozen=True, kw_only=True):
     def is_predating(self) -> bool:
         return "-needs-newer-" in self.id
 
+    @property
+    def is_silent(self) -> bool:
+        """The libraries raise nothing: only a probe's check of the values shows it."""
+        return self.error.startswith("WrongValue")
+
     def covers(self, versions: Mapping[str, str], only: Iterable[str] | None = None) -> bool:
         """Python is one more name in `versions`. Where it is left out, any Python is meant."""
         return all(

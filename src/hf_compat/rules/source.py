@@ -1,7 +1,9 @@
 """Rules with basis `source`: the conflicts that reading the releases found."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,16 +75,26 @@ class SourceRules:
                     findings.append(self._findings[matcher, at]._replace(certain=certain))
         return findings
 
-    def all(self, groups: Iterable[str] | None = None) -> list[SourceFinding]:
-        """Every shipped rule, or those of some groups: `tasks`, or a neighbour's name.
-
-        The rules of one cause share its id.
-        """
+    def all(self) -> list[SourceFinding]:
+        """Every shipped rule. The rules of one cause share its id."""
         return [
             self._finding(conflict, group)
-            for group in ((TASKS, *self._catalog.neighbours) if groups is None else groups)
+            for group in (TASKS, *self._catalog.neighbours)
             for conflict in ConflictFile(group_file(self._folder, group))
         ]
+
+    def certain_of(self, rule_id: str) -> list[Rule]:
+        """The tasks' rules of one cause. Building all of them would slow each compilation."""
+        found = (self._finding(each, TASKS).rule for each in self._by_id.get(rule_id, ()))
+        return [each for each in found if each.id == rule_id]
+
+    @cached_property
+    def _by_id(self) -> dict[str, list[Conflict]]:
+        found = defaultdict(list)
+        for conflict in ConflictFile(group_file(self._folder, TASKS)):
+            for kind in ("breakage", "hazard") if conflict.certain else ():
+                found[cause_id(cause_of(conflict.error), kind)].append(conflict)
+        return found
 
     def unread(self, versions: Mapping[str, str]) -> dict[str, str]:
         """The releases that came after the shipped index, unless this stack was read on demand."""

@@ -110,7 +110,7 @@ def create_app(results: Path | None = None, device: Device = "cpu") -> FastAPI:
     @app.get("/v1/breakages")
     def breakages() -> Response:
         """As `compat list breakages --format json`."""
-        return _json(_document({"items": memory.now().library.knowledge().breakages}))
+        return _json(_document({"items": memory.now().library.evidence().breakages}))
 
     @app.get("/healthz")
     def health() -> Response:

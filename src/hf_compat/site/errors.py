@@ -45,7 +45,7 @@ class Span(NamedTuple):
 class Errors:
     def __init__(self, library: Library, index: Index, messages: Sequence[KnownMessage]) -> None:
         self._library, self._index, self.messages = library, index, messages
-        self._known = library.knowledge()
+        self._known = library.evidence()
         causes = sorted(library.causes(), key=lambda each: -len(each.stacks))
         self.causes = {each.id: each for each in causes}
         rules = (each.breakage for each in reversed(causes) if each.breakage)

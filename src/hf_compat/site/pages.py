@@ -31,7 +31,7 @@ Render = Callable[[], bytes]
 
 class Site:
     def __init__(self, library: Library, is_served: bool = False, index: Index | None = None):
-        self._library, self._known, self._is_served = library, library.knowledge(), is_served
+        self._library, self._known, self._is_served = library, library.evidence(), is_served
         self._index, self._settings = index or Index(), load_settings()
         self._overview = Overview(self._known)
         self._errors = Errors(library, self._index, self._settings.messages)

@@ -14,7 +14,6 @@ from hf_compat.rules.learning import learn
 from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.causes import causes
 from hf_compat.snapshot.evidence import Evidence, StoredReleases
-from hf_compat.symbols.conflicts import TASKS
 
 
 def declared(catalog: Catalog, releases: Releases) -> Tables:
@@ -36,8 +35,9 @@ def laid_over(
     _add_newest(tables, "newest/any", stacks)
     _add_newest(tables, "newest/planned", (each for each in stacks if each.stack.name))
     known = Evidence(tables, catalog, device)
-    read = (each.rule for each in known.source.all([TASKS]) if each.certain)
-    _add_rules(tables, catalog, learn(catalog, known.timeline, known.stacks, read))
+    _add_rules(
+        tables, catalog, learn(catalog, known.timeline, known.stacks, known.source.certain_of)
+    )
     tables.put("causes", causes(known))
     return tables
 

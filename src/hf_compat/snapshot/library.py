@@ -65,7 +65,7 @@ class Library:
     def locked_packages(self) -> frozenset[str]:
         return self._evidence.stacks.packages
 
-    def knowledge(self) -> Evidence:
+    def evidence(self) -> Evidence:
         return self._evidence
 
     def causes(self) -> "list[Cause]":

@@ -151,7 +151,8 @@ class _Examination:
                     unproven[case] = f"on both sides of {self._named(name)}"
         for where in dict.fromkeys(unproven.values()):
             cases = [case for case, each in unproven.items() if each == where]
-            yield f"{checks_in_words(cases)} has not passed {where}."
+            verb = "have" if len({case.probe for case in cases}) > 1 else "has"
+            yield f"{checks_in_words(cases)} {verb} not passed {where}."
 
     def _unproven_pairs(self) -> Iterator[str]:
         """Each of two that interact must have passed this far behind the other, or further."""

@@ -54,7 +54,7 @@ def check(tmp_path):
         ({"filelock": "3.0"}, "untested"),  # it has never passed
         ({"wandb": "0.19.0"}, "untested"),  # Trainer takes it up by itself
         ({"transformers": "4.48.2"}, "untested"),
-        ({"bitsandbytes": "0.45.0"}, "untested"),  # absent counts as a version
+        ({"bitsandbytes": "0.45.5"}, "untested"),  # absent counts as a version
     ],
 )
 def test_a_pass_carries_over_only_if_every_package_that_it_touched_is_the_same(

@@ -46,7 +46,7 @@ COMMONPLACE = {
 @cache
 def log_of(subject):
     name, *check = subject.split()
-    stacks, case = LIBRARY.knowledge().stacks.values(), ProbeCase(*check)
+    stacks, case = LIBRARY.evidence().stacks.values(), ProbeCase(*check)
     seen = next(e.results[case] for e in stacks if e.stack.name == name and case in e.results)
     frames = seen.traceback[seen.traceback.index("  File ") :].partition("\nwhich surfaced")[0]
     installed = frames.replace('File "', 'File "venv/lib/python3.11/site-packages/')

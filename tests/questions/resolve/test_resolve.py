@@ -182,7 +182,7 @@ def test_the_gate_is_turned_off_only_where_that_stack_passed_without_it(ask):
     assert answer.overrides == ("transformers==4.57.6",)
     assert answer.advice[0].id == "version-gate"
     refused = ask([], framework="llamafactory", holds="transformers==5.27.1")
-    assert (refused.env, refused.stack, refused.outlook) == ({}, None, "unknown")
+    assert (refused.env, refused.stack, refused.verdict) == ({}, None, "broken")
 
     plain = run_of(stack(transformers="4.57.1", llamafactory="0.9.4"), framework="llamafactory")
     answer = ask([plain], framework="llamafactory")
@@ -216,7 +216,7 @@ def too_old(version):
         ("transformers==4.49.0", "broken", "observed"),
         ("transformers<=4.49.0", "broken", "inferred"),
         ("trl==0.12.2", "broken", "inferred"),  # it caps transformers below 4.47
-        ("transformers<4.51", "untested", "observed"),  # 4.50 was never run
+        ("transformers<4.51", "broken", "source"),  # 4.50 was never run, but it was read
     ],
 )
 def test_a_release_that_predates_the_model(ask, hold, verdict, basis):

@@ -22,18 +22,18 @@ def list_tasks() -> list[TaskItem]:
 
 
 def list_stacks(*, device: Device = "cpu", results: Folder | None = None) -> list[StackItem]:
-    return listings.stacks(open_library(results, device).knowledge())
+    return listings.stacks(open_library(results, device).evidence())
 
 
 def list_breakages(*, device: Device = "cpu", results: Folder | None = None) -> list[Rule]:
-    return open_library(results, device).knowledge().breakages
+    return open_library(results, device).evidence().breakages
 
 
 def table(
     tasks: str | Iterable[str] = (), *, device: Device = "cpu", results: Folder | None = None
 ) -> list[TableRow]:
     """The best stack for each model and each of the tasks, by default all that load a model."""
-    known = open_library(results, device).knowledge()
+    known = open_library(results, device).evidence()
     names = [known.catalog.task_id(name) for each in several(tasks) for name in each.split(",")]
     if plain := [each for each in names if not known.catalog.tasks[each].kinds]:
         raise UsageError(f"{plain[0]} loads no model, so it has no column. Ask compat resolve.")
@@ -42,4 +42,4 @@ def table(
 
 def explain(name: str, *, device: Device = "cpu", results: Folder | None = None) -> Explanation:
     """What is known of a stack, model, task, probe, pitfall, breakage or failure."""
-    return explain_id(open_library(results, device).knowledge(), name)
+    return explain_id(open_library(results, device).evidence(), name)

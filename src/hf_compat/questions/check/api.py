@@ -46,7 +46,7 @@ def answer(library: Library, request: CheckRequest) -> Checked:
     if upgrades:
         from hf_compat.questions.check.upgrade import upgraded
 
-        setup, interpreter = upgraded(library.knowledge(), setup, upgrades), None
+        setup, interpreter = upgraded(library.evidence(), setup, upgrades), None
 
     setup = _with_new_releases_read(library, request, setup)
 
@@ -65,7 +65,7 @@ def answer(library: Library, request: CheckRequest) -> Checked:
         listed = scope.checklist_for(library.catalog, question, setup)
         code = code.with_model(subject, listed, request.trust_remote_code)
     were_named = bool(several(request.tasks))
-    judge = judge_for(library.knowledge(), question, were_named, names_in(request.ignore), code)
+    judge = judge_for(library.evidence(), question, were_named, names_in(request.ignore), code)
     settler = Settler(library, judge, replace(request, run=request.run and not subject.obstacle))
     try:
         judgement = settler.settle(setup, interpreter)
@@ -126,7 +126,7 @@ def _versions(library: Library, request: CheckRequest) -> tuple[Environment, "In
 def _with_new_releases_read(
     library: Library, request: CheckRequest, setup: Environment
 ) -> Environment:
-    source = library.knowledge().source
+    source = library.evidence().source
     if (unread := source.unread(setup.versions)) and not request.sealed:
         request.progress(f"Reading the source of {in_words(unread)}")
         for package, reason in source.read_on_demand(setup.versions).items():

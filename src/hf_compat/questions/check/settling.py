@@ -47,7 +47,7 @@ class Settler:
         except UnresolvableError as error:
             return self.judge.judge(replace(setup, refusal=str(error)))
         self.library = self.library.reopened()
-        self.judge = replace(self.judge, known=self.library.knowledge())
+        self.judge = replace(self.judge, known=self.library.evidence())
         judgement = self.judge.judge(setup)
         return self._with_script(judgement, script_result) if script_result else judgement
 

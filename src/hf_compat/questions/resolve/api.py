@@ -53,7 +53,7 @@ def answer(library: Library, request: ResolveRequest) -> Resolution:
     if not request.sealed:
         listed = checklist(library.catalog, question.model, question.tasks)
         code = code.with_model(subject, listed, request.trust_remote_code)
-    known = library.knowledge()
+    known = library.evidence()
     code = heeding(code, lambda each: best_answer(judge_for(known, question, code=each)))
     judge = judge_for(known, question, code=code)
     can_run = request.run and not (

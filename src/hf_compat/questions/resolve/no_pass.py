@@ -11,6 +11,7 @@ from hf_compat.evidence.matrix import by_fewest, union
 from hf_compat.evidence.results import StackResults
 from hf_compat.questions.resolve.composing import Composer
 from hf_compat.questions.resolve.offer import offer
+from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.evidence import Evidence
 from hf_compat.verdict import proofs, ranking, stand_ins
 from hf_compat.verdict.assessment import assess, evidence_rows, passing
@@ -42,6 +43,7 @@ def without_a_pass(
             judge, replace(answer, notes=notes, findings=findings), judgement, composed.named
         )
     if proof := composer.proof(composer.ruled()):
+        proof += _other_causes(composer, proof)
         return replace(
             answer,
             verdict="broken",
@@ -58,6 +60,20 @@ def without_a_pass(
         findings=(*seen, *answer.findings),
         evidence=rows,
     )
+
+
+def _other_causes(composer: Composer, proof: Sequence[Fault]) -> list[Fault]:
+    """One cause proves the answer. Whoever mends it must still hear of the next."""
+    pins = {name: pin for name, e in composer.question.holds.items() if (pin := ranking.exact(e))}
+
+    def strikes(rule: Rule) -> bool:
+        was_run = all(pins.get(name) in rule.releases_run.get(name, ()) for name in rule.packages)
+        return was_run or (rule.ranges.keys() <= pins.keys() and rule.covers(pins))
+
+    told = {each.rule.cause for each in proof}
+    found = {each.rule.cause: each for each in composer.ruled() if strikes(each.rule)}
+    others = (each for cause, each in found.items() if cause not in told)
+    return sorted(others, key=lambda each: not each.rule.is_silent)
 
 
 def _failed(known: Evidence, question: Question, listed: Checklist) -> int:

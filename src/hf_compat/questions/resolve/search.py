@@ -98,7 +98,7 @@ class Search:
             ):
                 raise ToolError(visit.problem)
         self._library = self._library.reopened()
-        self._judge = replace(self._judge, known=self._library.knowledge())
+        self._judge = replace(self._judge, known=self._library.evidence())
 
 
 def _is_open(answer: Resolution) -> bool:

@@ -91,9 +91,7 @@ def _cause(
     known, question = judge.known, judge.question
     fixed = {package, *(name for name, held in question.holds.items() if ranking.exact(held))}
     rules = [*(each.rule for each in met), *known.breakages_of(listed.required)]
-    rules = [
-        e for e in rules if package in e.packages and fixed.issuperset(e.packages + e.suspects)
-    ]
+    rules = [e for e in rules if package in e.packages and fixed.issuperset(e.packages)]
     versions = dict(judgement.likeness.versions)
     for version in newer:
         versions[package] = version
