@@ -93,7 +93,7 @@ def observe(stack: Stack, asked: dict[str, list[str]]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         python, output = install_fresh(stack, Path(folder, "stack")), Path(folder, "seen.json")
         question = json.dumps(asked).encode()
-        command = [python, "-I", INSPECTOR, output]
+        command = [str(python), "-I", str(INSPECTOR), str(output)]
         done = subprocess.run(command, input=question, cwd=folder, capture_output=True, check=False)
         if done.returncode:
             raise RuntimeError(done.stderr.decode(errors="replace")[-2000:])
@@ -103,7 +103,7 @@ def observe(stack: Stack, asked: dict[str, list[str]]) -> dict[str, Any]:
 def measure(*, details: bool = False) -> Iterator[str]:
     rng, index, totals = random.Random(SEED), Index(), Counter[tuple[str, str]]()
     for stack in list(sample(rng)):
-        asked = {}
+        asked: dict[str, list[str]] = {}
         for package in PACKAGES:
             asked |= listed(index, package, stack.versions[package], rng)
         yield ", ".join(f"{each} {stack.versions[each]}" for each in PACKAGES)

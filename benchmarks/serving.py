@@ -61,7 +61,8 @@ def _rates(connection: http.client.HTTPConnection, server: int, asked: list[Requ
     started, used = time.perf_counter(), _cpu_seconds(server)
     for path, body in asked:
         headers = {"Content-Type": "application/json"}
-        connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
+        method, sent = ("POST", json.dumps(body)) if body else ("GET", None)
+        connection.request(method, path, sent, headers)
         if not (response := connection.getresponse()).read() or response.status != 200:
             raise SystemExit(f"{path} gave {response.status}")
     wall, cpu = time.perf_counter() - started, _cpu_seconds(server) - used

@@ -30,7 +30,7 @@ class Question(Struct, frozen=True):
     tasks: tuple[str, ...]
     variant: str | None
     framework: str | None
-    holds: dict[str, SpecifierSet]
+    constraints: dict[str, SpecifierSet]
     python: str
     python_is_fixed: bool
     platform: str

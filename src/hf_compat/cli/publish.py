@@ -44,7 +44,7 @@ def report_options(parser: ArgumentParser) -> None:
 
 def report_command(options: Namespace) -> int:
     before, after = (open_library(e, options.device) for e in (options.baseline, options.results))
-    found = changes(before.evidence(), after.knowledge())
+    found = changes(before.evidence(), after.evidence())
     emit((documents.as_json if options.format == "json" else tables.changes)(found), options.output)
     return 0
 

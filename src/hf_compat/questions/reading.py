@@ -27,7 +27,7 @@ def judge_for(
 ) -> Judge:
     catalog = known.catalog
     code = code or OwnCode()
-    asked = {*question.holds, *code.packages} & catalog.neighbours.keys()
+    asked = {*question.constraints, *code.packages} & catalog.neighbours.keys()
     neighbours = asked if tasks_were_named else catalog.neighbours.keys()
     readers: list[Reader] = [partial(_binaries, catalog), partial(_model_types, known), code.read]
     return Judge(known, question, tasks_were_named, ignored, readers, neighbours, code.touches)

@@ -133,4 +133,4 @@ class Survey:
 
     def _holding(self, pins: Pins) -> Question:
         holds = {name: SpecifierSet(f"=={version}") for name, version in pins.items()}
-        return replace(self.question, holds=holds)
+        return replace(self.question, constraints=holds)

@@ -149,7 +149,7 @@ class _Package:
 
     def _members_of(self, cls: Symbol) -> list[str]:
         if cls.module not in self._members:
-            self._members[cls.module] = found = defaultdict(list)
+            found = self._members[cls.module] = defaultdict[str, list[str]](list)
             for owner, _, name in (each.rpartition(".") for each in self._file.rows(cls.module)):
                 found[owner] += [name] * (name.isidentifier() and not name.startswith("__"))
         return self._members[cls.module][cls.qualname]

@@ -50,7 +50,7 @@ def parse_question(
         tasks=tuple(dict.fromkeys(task_ids)),
         variant=None if variant is None else catalog.variant_id(model_id, variant),
         framework=next(iter(frameworks), None),
-        holds=held,
+        constraints=held,
         python=active_python() if python is None else parse_python(python),
         python_is_fixed=python is not None,
         platform=current_platform() if platform is None else parse_platform(platform),

@@ -26,12 +26,12 @@ def impossible(
     known: Evidence, question: Question, needed: Collection[str], faults: Sequence[Fault]
 ) -> list[Fault]:
     """`faults` are what each rule would amount to, wherever it strikes."""
-    for package, held in question.holds.items():
+    for package, held in question.constraints.items():
         if len(held) > 1 and held.to_range().is_empty:
             return [_declared([package], f"no version satisfies {package}{held}")]
-    names = sorted({*needed, *question.holds})
+    names = sorted({*needed, *question.constraints})
     # With no known release, a package may yet have one that fits.
-    choices = {e: releases for e in names if (releases := allowed(known, e, question.holds))}
+    choices = {e: releases for e in names if (releases := allowed(known, e, question.constraints))}
     if question.python_is_fixed and (found := _drop_other_pythons(choices, question.python)):
         return [found]
     if found := _drop_unsatisfiable(choices):

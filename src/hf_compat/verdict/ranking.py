@@ -29,13 +29,13 @@ def usable(known: Evidence, question: Question) -> int:
 
 
 def fitting(known: Evidence, question: Question) -> int:
-    mask = usable(known, question) & within(known, question.holds)
+    mask = usable(known, question) & within(known, question.constraints)
     return mask & known.stacks.having(PYTHON, question.python) if question.python_is_fixed else mask
 
 
 def withdrawn(known: Evidence, question: Question) -> int:
     """As with installers, only an exact pin asks for a yanked release."""
-    unasked = (pin for pin in known.yanked if not exact(question.holds.get(pin[0])))
+    unasked = (pin for pin in known.yanked if not exact(question.constraints.get(pin[0])))
     return union(known.stacks.having(*pin) for pin in unasked)
 
 

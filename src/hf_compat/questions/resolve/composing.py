@@ -45,7 +45,7 @@ class Composer:
             judge.known,
             judge.question,
         )
-        catalog, holds = self.known.catalog, dict(judge.question.holds)
+        catalog, holds = self.known.catalog, dict(judge.question.constraints)
         for name, cap in stand_ins.caps(catalog, self.question.model).items():
             holds[name] = holds.get(name, cap) & cap
         self.limits = {name: str(each) for name, each in holds.items()}
@@ -110,7 +110,9 @@ class Composer:
                 versions = self._lock(proposer, judgement.setup, start, named)
             except UnresolvableError as error:
                 self.met.append(
-                    Fault(declared.conflict(list(self.question.holds), str(error)), "declared")
+                    Fault(
+                        declared.conflict(list(self.question.constraints), str(error)), "declared"
+                    )
                 )
                 self.troubles.append(str(error))
                 return None
@@ -132,7 +134,7 @@ class Composer:
 
     def _propose(self, proposer: Proposer) -> tuple[Judgement, _Start] | None:
         """The first that is likely, and otherwise the one with the fewest doubts."""
-        timeline, holds = self.known.timeline, self.question.holds
+        timeline, holds = self.known.timeline, self.question.constraints
         exact = {name: ranking.exact(holds.get(name)) for name in self.read}
         fixed = {name: timeline.spelling(name, each) for name, each in exact.items() if each}
         found, seen = [], []
@@ -186,7 +188,9 @@ class Composer:
         order = sorted(
             self.read, key=lambda e: (e in catalog.packages, e == catalog.dependencies.backend)
         )
-        newest = (proofs.allowed(self.known, name, self.question.holds)[-1:] for name in order)
+        newest = (
+            proofs.allowed(self.known, name, self.question.constraints)[-1:] for name in order
+        )
         days = [each[0].date for each in newest if each] or [today]
         for months in _MONTHS_AWAY:
             for day in days:
@@ -225,7 +229,7 @@ class Composer:
             rules = [e for e in rules if e.covers(pins, (one for one in e.ranges if one != name))]
             releases = [e.version for e in self.known.releases[name] if e.date >= oldest]
             struck = (e for e in releases if any(in_range(e, one.ranges[name]) for one in rules))
-            if releases and not ranking.exact(self.question.holds.get(name)):
+            if releases and not ranking.exact(self.question.constraints.get(name)):
                 yield ",".join((f"{name}>={releases[0]}", *(f"!={each}" for each in struck)))
 
     def _forced(self, proposed: Environment, versions: Mapping[str, str]) -> list[str]:

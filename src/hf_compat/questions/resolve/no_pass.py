@@ -64,7 +64,9 @@ def without_a_pass(
 
 def _other_causes(composer: Composer, proof: Sequence[Fault]) -> list[Fault]:
     """One cause proves the answer. Whoever mends it must still hear of the next."""
-    pins = {name: pin for name, e in composer.question.holds.items() if (pin := ranking.exact(e))}
+    pins = {
+        name: pin for name, e in composer.question.constraints.items() if (pin := ranking.exact(e))
+    }
 
     def strikes(rule: Rule) -> bool:
         was_run = all(pins.get(name) in rule.releases_run.get(name, ()) for name in rule.packages)
@@ -79,7 +81,7 @@ def _other_causes(composer: Composer, proof: Sequence[Fault]) -> list[Fault]:
 def _failed(known: Evidence, question: Question, listed: Checklist) -> int:
     matrix = known.stacks
     failed = union(matrix.column(case).unmet for case in listed.required)
-    if not question.holds and (own := [case for case in listed.required if case.model]):
+    if not question.constraints and (own := [case for case in listed.required if case.model]):
         # With nothing held, a stack that never met this model has no bearing on it.
         failed &= union(matrix.column(case).passed | matrix.column(case).unmet for case in own)
     return failed & ranking.fitting(known, question) & ~passing(known, listed)
@@ -95,8 +97,8 @@ def _newest(known: Evidence, listed: Checklist, stacks: int) -> list[StackResult
 def _reasons(known: Evidence, question: Question, listed: Checklist, failed: int) -> list[str]:
     caps = stand_ins.caps(known.catalog, question.model)
     reasons = []
-    for package, held in question.holds.items():
-        if package in known.releases and not proofs.allowed(known, package, question.holds):
+    for package, held in question.constraints.items():
+        if package in known.releases and not proofs.allowed(known, package, question.constraints):
             reasons.append(f"No known release matches {package}{held}.")
         elif package in caps and held.to_range().is_disjoint(caps[package].to_range()):
             return [f"{package}{held} lies outside the declared cap."]
@@ -110,9 +112,9 @@ def _reasons(known: Evidence, question: Question, listed: Checklist, failed: int
 
 def _nearest(known: Evidence, question: Question, listed: Checklist) -> list[str]:
     """The stack that passed and misses the fewest of the user's constraints, by the least."""
-    matrix, held = known.stacks, {name: str(each) for name, each in question.holds.items()}
+    matrix, held = known.stacks, {name: str(each) for name, each in question.constraints.items()}
     held |= {PYTHON: f"=={question.python}"} if question.python_is_fixed else {}
-    free = replace(question, holds={}, python_is_fixed=False)
+    free = replace(question, constraints={}, python_is_fixed=False)
     stacks = passing(known, listed) & ranking.usable(known, free) & ~ranking.withdrawn(known, free)
     if not (stacks and held):
         return []

@@ -20,14 +20,14 @@ def offer(
     """`named` are the untracked packages that nothing would bring along."""
     known, question, setup, chosen = judge.known, judge.question, judgement.setup, judgement.chosen
     catalog, versions, parts = known.catalog, setup.versions, known.catalog.dependencies
-    left = {name for name in versions if parts.comes_with_torch(name, question.holds)}
+    left = {name for name in versions if parts.comes_with_torch(name, question.constraints)}
     pins = {name: versions[name] for name in catalog.packages if name in versions.keys() - left}
     stack = chosen.measured.stack if chosen else None
     asked = (
         e for e in (*(stack.requested if stack else ()), *named) if e in versions or e in named
     )
     others = {name: versions.get(name, "") for name in asked if name not in left}
-    others |= {name: versions.get(name, str(held)) for name, held in question.holds.items()}
+    others |= {name: versions.get(name, str(held)) for name, held in question.constraints.items()}
     lock = sorted(f"{name}=={each}" for name, each in versions.items()) * setup.lists_untracked
     here = judgement
     if setup.target.platform != question.platform:

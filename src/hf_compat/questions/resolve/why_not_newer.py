@@ -30,7 +30,7 @@ def why_not_newer(
     newer = [e.version for e in releases if in_range(e.version, f">{current}") and not e.yanked]
     if not newer:
         return WhyNotNewer(f"{package} {current} is the newest release known.")
-    held = question.holds.get(package)
+    held = question.constraints.get(package)
     if held and not any(version in held for version in newer):
         return WhyNotNewer(f"{package} is held to {held}.")
     cap = stand_ins.caps(known.catalog, question.model).get(package)
@@ -71,7 +71,7 @@ def held_back(known: Evidence, code: OwnCode, pins: Mapping[str, str]) -> tuple[
 def _capped_by_a_hold(
     judge: Judge, judgement: Judgement, package: str, newer: Sequence[str]
 ) -> WhyNotNewer | None:
-    for name, held in judge.question.holds.items():
+    for name, held in judge.question.constraints.items():
         bound = declared.bounds_in(judge.known, judgement.setup, name).get(package, "")
         if ranking.exact(held) and not any(in_range(each, bound) for each in newer):
             text = f"{name}{held} requires {package}{SpecifierSet(bound)}."
@@ -89,7 +89,7 @@ def _cause(
 ) -> WhyNotNewer | None:
     """A rule that involves no package but this one and those that the user has pinned."""
     known, question = judge.known, judge.question
-    fixed = {package, *(name for name, held in question.holds.items() if ranking.exact(held))}
+    fixed = {package, *(name for name, held in question.constraints.items() if ranking.exact(held))}
     rules = [*(each.rule for each in met), *known.breakages_of(listed.required)]
     rules = [e for e in rules if package in e.packages and fixed.issuperset(e.packages)]
     versions = dict(judgement.likeness.versions)

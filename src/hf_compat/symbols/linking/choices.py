@@ -47,7 +47,7 @@ def _node(package: str, branches: Branches) -> Value:
 
 def _on(value: Value, package: str) -> Branches:
     is_top = type(value) is Choice and value.package == package
-    return value.branches if is_top else ((-1, value),)  # type: ignore[no-any-return]
+    return value.branches if is_top else ((-1, value),)
 
 
 def select(package: str, branches: Branches) -> Value:

@@ -162,7 +162,7 @@ class Definitions:
         self, module: str, record: Record, ask: Callable[[Thing], Value]
     ) -> list[Value]:
         bases = self._bases(module, record.detail) if record.kind == "class" else UNKNOWN
-        if bases is UNKNOWN:
+        if isinstance(bases, Marker):
             return [UNKNOWN]
         return [
             bind(

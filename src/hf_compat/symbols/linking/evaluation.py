@@ -262,6 +262,7 @@ class Frame:
         if kind in ("not", "not surely"):
             return negate(self.holds(detail) if kind == "not" else surely(self.holds(detail)))
         found: Value = False
+        each: Value
         for each in detail if kind == "any" else self.scope.uses[slice(*detail)]:
             found = either(found, self.holds(each) if kind == "any" else self._fails(each))
         return found

@@ -1,5 +1,6 @@
 """The few pure operations that guards are made of. Each takes leaves and gives a leaf."""
 
+import builtins
 import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -134,5 +135,5 @@ def call(callee: Value, *arguments: Value) -> Value:
         return version(arguments[0])
     if name.startswith("operator.") and last in _ORDER.values():
         return _tried(getattr(operator, last), *arguments)
-    pure = {"builtins.str": str, "builtins.int": int, "builtins.len": len, "builtins.tuple": tuple}
-    return _tried(pure[name], *arguments) if name in pure else UNKNOWN
+    is_pure = name in ("builtins.str", "builtins.int", "builtins.len", "builtins.tuple")
+    return _tried(getattr(builtins, last), *arguments) if is_pure else UNKNOWN

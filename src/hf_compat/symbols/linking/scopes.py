@@ -69,7 +69,9 @@ def compile_function(text: str) -> Scope:
     positional = [*arguments.posonlyargs, *arguments.args]
     defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults
     pairs = zip(positional + arguments.kwonlyargs, defaults + arguments.kw_defaults, strict=True)
-    parameters = [(each.arg, value and _Compiler().expression(value, 0)) for each, value in pairs]
+    parameters = [
+        (each.arg, _Compiler().expression(value, 0) if value else None) for each, value in pairs
+    ]
     for name, _ in parameters:
         compiler.bind(name, 0, ("parameter", name))
     for each in filter(None, (arguments.vararg, arguments.kwarg)):

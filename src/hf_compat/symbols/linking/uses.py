@@ -53,7 +53,7 @@ class Uses:
             if caught or not (reached := frame.holds(guard)):
                 continue
             if first_line:
-                callee = details[0] if kind == "call" else ("",)
+                callee: Value = details[0] if kind == "call" else ("",)
                 is_usual = callee[0] == "attribute" and callee[2] in always_called
                 is_callback = callee[0] == "variable" and frame.parameter(callee)
                 reached = (
