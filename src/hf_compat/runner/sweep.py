@@ -40,6 +40,7 @@ class Sweep:
     deadline: float
     disk_budget: int | None = None
     _stop: threading.Event = field(default_factory=threading.Event)
+    _installing: threading.Lock = field(default_factory=threading.Lock)
 
     def run(
         self, specs: Mapping[str, StackSpec], jobs: int, report: Callable[[Visit], None]
@@ -79,7 +80,8 @@ class Sweep:
             checks = [each for each in checks_for(known.catalog, spec, stack) if each not in done]
             if not checks:
                 return visit
-            python = environments.install_reusing(stack, folder, cache)
+            with self._installing:  # two uv processes would each download and keep the same torch
+                python = environments.install_reusing(stack, folder, cache)
             writer = RunWriter(self.store, stack)
             with closing(
                 observing.observe(known.catalog, python, checks, known.device, "forked")
