@@ -39,6 +39,8 @@ def measure() -> Iterator[str]:
     kinds = dict(Counter(each.kind for each in known.breakages))
     yield f"{len(known.stacks)} stacks, {results} results, derived ranges: {kinds}"
 
+    yield _suspects(known)
+
     pythons = Counter(each.stack.python for each in known.stacks.values())
     yield f"stacks by Python: {dict(pythons)}"
 
@@ -60,6 +62,18 @@ def measure() -> Iterator[str]:
     yield from _architectures(known)
     yield from _torch_and_python(known)
     yield from _plans(known)
+
+
+def _suspects(known: Evidence) -> str:
+    """Of the rules that runs have shown, for any model."""
+    probes = {e.probe for e in checklist(known.catalog, "llama", ("lora", "sft", "dpo")).required}
+    rules = [
+        each
+        for each in known.breakages
+        if each.kind == "breakage" and any(case.probe in probes for case in each.checks)
+    ]
+    doubted = sum(bool(each.suspects) for each in rules)
+    return f"rules for lora, sft or dpo that have a suspect: {doubted} of {len(rules)}"
 
 
 def _passed(known: Evidence, model: str, *tasks: str) -> int:
