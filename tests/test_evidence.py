@@ -21,6 +21,7 @@ NEVER_FAILED = {
     "media-filtered": "a remedy, whose trigger media-missing fails in its place",
     "config-from-base-model": "a remedy, whose trigger config-from-adapter-folder fails instead",
     "datasets-map": "every datasets release that imports has mapped correctly",
+    "fsdp": "every torch with FSDP2 that was run has given the right update",
 }
 
 
