@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 import hf_compat
+from benchmarks.processes import DISK_BUDGET
 from hf_compat.catalog.plans import Sample, StackSpec
 from hf_compat.evidence.records import Stack
 from hf_compat.locations import SHIPPED_RESULTS
@@ -52,7 +53,7 @@ def as_fixed(known: Evidence, spec: StackSpec, stack: Stack, moves: dict[str, st
 
 def outcome(known: Evidence, store: Path, name: str, spec: StackSpec) -> str:
     visits: list[Visit] = []
-    Sweep(known, store, math.inf).run({name: spec}, 1, visits.append)
+    Sweep(known, store, math.inf, DISK_BUDGET).run({name: spec}, 1, visits.append)
     (visit,) = visits
     if visit.problem:
         return "violates a bound" if visit.unresolvable else "could not be installed"
@@ -66,7 +67,8 @@ def outcome(known: Evidence, store: Path, name: str, spec: StackSpec) -> str:
 def measure(store: Path | None = None, sample: Sample = SAMPLE) -> Iterator[str]:
     known, counts = Library([SHIPPED_RESULTS], "cpu").evidence(), Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
-        for name, spec, stack, checked in islice(broken(known, sample), BROKEN_STACKS):
+        cases = islice(broken(known, sample), BROKEN_STACKS)
+        for name, spec, stack, checked in sorted(cases, key=lambda e: e[2].versions["torch"]):
             changes = checked.fix.changes if checked.fix else {}
             moves = {package: each.new for package, each in changes.items() if each.new}
             fixed = as_fixed(known, spec, stack, dict(moves))

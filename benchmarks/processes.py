@@ -11,6 +11,7 @@ from pathlib import Path
 from uv import find_uv_bin
 
 REPEATS = 9
+DISK_BUDGET = 20 * 10**9  # random stacks bring dozens of torch builds
 # A child's peak memory starts at its parent's, so a small process stands between.
 _WATCHER = """
 import resource, subprocess, sys, time

@@ -4,13 +4,16 @@ import hashlib
 import os
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
+from benchmarks.processes import DISK_BUDGET
 from hf_compat import locations
 from hf_compat.evidence.records import Stack
+from hf_compat.runner.disk import downloads
 from hf_compat.runner.environments import install_reusing, spare
 
 DRIVER = Path(__file__).with_name("script_driver.py")
@@ -27,12 +30,18 @@ class Ending(msgspec.Struct):
     frames: list[tuple[str, int, str]]  # file, line, function
 
 
+@contextmanager
+def _installed(stack: Stack) -> Iterator[Path]:
+    with spare() as place, downloads(stack.versions["torch"], DISK_BUDGET) as cache:
+        yield install_reusing(stack, place, cache)
+
+
 def errors(stack: Stack, programs: Sequence[str]) -> list[str]:
     """The last line that each leaves on stderr, or nothing if it passes."""
     if not programs:
         return []
-    with spare() as place, tempfile.TemporaryDirectory() as work:
-        python, settings = install_reusing(stack, place), {**os.environ, **_SETTINGS}
+    with _installed(stack) as python, tempfile.TemporaryDirectory() as work:
+        settings = {**os.environ, **_SETTINGS}
         runs = [
             subprocess.run(
                 [python, "-c", e], cwd=work, env=settings, capture_output=True, text=True
@@ -51,9 +60,9 @@ def endings(stack: Stack, scripts: Sequence[Path]) -> dict[Path, Ending]:
         for script in scripts
     }
     if missing := [script for script, record in records.items() if not record.exists()]:
-        with spare() as place, tempfile.TemporaryDirectory() as work:
+        with _installed(stack) as python, tempfile.TemporaryDirectory() as work:
             done = subprocess.run(
-                [install_reusing(stack, place), DRIVER, bytecode, *missing],
+                [python, DRIVER, bytecode, *missing],
                 cwd=work,
                 env={**os.environ, **_SETTINGS, "HF_HOME": work},
                 capture_output=True,
