@@ -62,6 +62,27 @@ def test_names_are_found_through_lazy_modules_bases_and_decorators(mirror, build
     assert stack.find("trl.train.tokenizer").found.replacement == "processor"
 
 
+def test_a_name_that_another_file_gives_a_module_is_never_missing(mirror, build):
+    top = """
+        from . import utils as _utils
+        from .utils import *
+        from .utils import paths as _paths
+        _utils.Moved = _paths.Old = 1
+    """
+    files = {"__init__.py": top, "utils/__init__.py": "", "utils/paths.py": "", "utils/text.py": ""}
+    files["patch.py"] = "import datasets.utils.text\ndatasets.utils.text.patched = 1"
+    mirror.wheel("datasets", "1.0", {f"datasets/{path}": text for path, text in files.items()})
+    stack = Index(build()).at({"datasets": "1.0"})
+    expected = {
+        "found": "utils.Moved utils.paths.Old",
+        "unknown": "utils.text.patched text",
+        "missing": "utils.Old utils.text.Moved nowhere",
+    }
+    for status, names in expected.items():
+        found = {name: stack.find(f"datasets.{name}").status for name in names.split()}
+        assert found == dict.fromkeys(names.split(), status)
+
+
 def test_a_name_that_comes_back_has_two_ranges(mirror, build):
     for version, text in {"1": "a = 1", "2": "a = 1", "3": "", "4": "a = 2", "5rc1": ""}.items():
         mirror.wheel("peft", version, {"peft/__init__.py": text})

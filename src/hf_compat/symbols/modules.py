@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from hf_compat.symbols.outline import Outline
-from hf_compat.symbols.records import MAYBE, Names, Record
+from hf_compat.symbols.records import MAYBE, VALUE, Names, Record
 from hf_compat.symbols.skeleton import absolute
 
 
@@ -35,11 +35,29 @@ class Modules:
         self._paths, self._outlines = paths, outlines
         self._done: dict[str, Names] = {}
         self._endings = sorted({each for found in outlines.values() for each in found.endings})
+        self._assigned = self._set_from_outside()
+
+    def _set_from_outside(self) -> dict[str, Names]:
+        """A package runs before the modules in it. Any other file may never be imported."""
+        assigned: dict[str, Names] = {}
+        for module, path in self._paths.items():
+            found = self._outlines.get(path)
+            package = module if path.endswith("/__init__.py") else module.rpartition(".")[0]
+            for imported, attribute in found.assigns if found else ():
+                source, _, member = imported.partition(":")
+                whole = ".".join(filter(None, (absolute(source, package), member, attribute)))
+                target, _, name = whole.rpartition(".")
+                if source and target in self._paths:
+                    names = assigned.setdefault(target, {})
+                    is_sure = target.startswith(f"{module}.")
+                    names[name] = VALUE if is_sure else names.get(name, MAYBE)
+        return assigned
 
     def stands_alone(self, module: str) -> bool:
         """Whether its names follow from its own file."""
         found = self._outlines.get(self._paths[module])
-        return not found or not (found.stars or found.lazy or found.gathers)
+        is_completed = found and (found.stars or found.lazy or found.gathers)
+        return not is_completed and module not in self._assigned
 
     def names(self, module: str) -> Names:
         if module not in self._done:
@@ -54,7 +72,7 @@ class Modules:
             return {"": Record("compiled" if path.endswith(".so") else "module", "", "folder")}
         is_package = path.endswith("/__init__.py")
         package = module if is_package else module.rpartition(".")[0]
-        names: Names = dict.fromkeys(found.mentions, MAYBE)
+        names: Names = dict.fromkeys(found.mentions, MAYBE) | self._assigned.get(module, {})
         is_open = found.open
         for star in found.stars:
             is_open |= self._star(absolute(star, package), names)
@@ -91,6 +109,11 @@ class Modules:
                         exports.add(name)
                     else:
                         names.setdefault(name, Record("alias", f"{source}:{name}", "maybe"))
+        if found.exports is None and self._paths[source].endswith("/__init__.py"):
+            # A package's submodules come too, if something has imported them by then.
+            for parent, _, name in (each.rpartition(".") for each in self._paths):
+                if parent == source and name[0] != "_":
+                    names.setdefault(name, MAYBE)
         names.update({name: Record("alias", f"{source}:{name}") for name in exports})
         return is_open
 

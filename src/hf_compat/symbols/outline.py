@@ -17,7 +17,7 @@ from hf_compat.symbols.skeleton import (
     strings,
 )
 
-REVISION = 5  # raise it when outlines change, so that cached ones are read again
+REVISION = 6  # raise it when outlines change, so that cached ones are read again
 _WRITES_GLOBALS = re.compile(
     r"(?:globals|\nvars|\nlocals)\(\)(?:\.update|\.setdefault|\[[^\n]*\] *=[^=])"
     r"|setattr\(\s*(?:sys\.modules\[|\w*(?:this|current)_?mod)|\n *exec\(|[(,] *globals\(\) *[,)]"
@@ -44,6 +44,7 @@ class Outline(Struct, array_like=True):
     finder: bool = False  # it installs an import hook, which may serve modules deep below it
     lazy: bool = False  # a lazy module takes its place
     endings: list[str] = []  # of the names for which the lazy module that it defines has a fallback
+    assigns: list[tuple[str, str]] = []  # an import, and the attribute that the file sets on it
 
 
 def outline(source: bytes, subclassed: tuple[str, ...], tables: tuple[str, ...]) -> Outline:
@@ -171,6 +172,9 @@ class _Reader:
             self._keys(name, value)
         if "." in name and names.get(name.rpartition(".")[0], VALUE).kind == "class":
             names[name] = VALUE
+        owner, _, attribute = name.partition(".")
+        if attribute and names.get(owner, VALUE).kind == "alias":
+            self._found.assigns.append((names[owner].detail, attribute))
         source = dotted(value)
         is_alias = name and source and source.partition(".")[0] != name
         for each in targets(target):
