@@ -13,7 +13,7 @@ from hf_compat.locations import SHIPPED_RESULTS
 from hf_compat.questions.scripts.api import CodeFinding, read_scripts
 
 SCRIPTS = sorted(Path(__file__).with_name("user_scripts").glob("y*.py"))
-DRAWN_FROM, SEED, STACKS = "holdout-20261225-", 13, 30
+DRAWN_FROM, SEED, STACKS = "unseen-20261226-", 13, 30
 _NAME_ERRORS = ("ImportError", "ModuleNotFoundError", "AttributeError")
 _SIGNATURE = re.compile(
     r"TypeError: (?:(\w+)\.)?[\w.]*\(\) (?:got an unexpected keyword argument '(\w+)'"
