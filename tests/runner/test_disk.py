@@ -1,3 +1,6 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from hf_compat.runner import disk
@@ -39,3 +42,17 @@ def test_a_release_in_use_stays():
 def test_without_a_budget_the_users_own_cache_serves():
     with disk.downloads("2.2.2", None) as folder:
         assert folder is None
+
+
+def test_jobs_that_make_room_at_once_do_not_collide():
+    old = download("2.2.2", 10**9)
+    for number in range(3000):
+        (old / str(number)).write_bytes(bytes(10))
+
+    def start(turn):
+        time.sleep(turn / 500)  # so that some arrive while the first is deleting
+        return download(f"2.5.{turn}", 9500)
+
+    with ThreadPoolExecutor(8) as pool:
+        new = list(pool.map(start, range(8)))
+    assert {each for each in old.parent.iterdir() if each.is_dir()} <= set(new)

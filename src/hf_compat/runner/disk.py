@@ -23,7 +23,10 @@ def downloads(torch: str | None, budget: int | None) -> Iterator[Path | None]:
     with _lock_file(folder).open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
         os.utime(lock.fileno())
-        _make_room(budget - (ROOM_FOR_A_TORCH if torch and not folder.exists() else 0), folder)
+        needed = ROOM_FOR_A_TORCH if torch and not folder.exists() else 0
+        with _lock_file(folder.parent).open("a") as turn:  # two jobs would delete the same files
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            _make_room(budget - needed, folder)
         yield folder
 
 
