@@ -1,5 +1,5 @@
-import time
-from concurrent.futures import ThreadPoolExecutor
+import shutil
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -44,15 +44,17 @@ def test_without_a_budget_the_users_own_cache_serves():
         assert folder is None
 
 
-def test_jobs_that_make_room_at_once_do_not_collide():
-    old = download("2.2.2", 10**9)
-    for number in range(3000):
-        (old / str(number)).write_bytes(bytes(10))
+def test_a_job_that_starts_during_an_eviction_waits_for_it(monkeypatch):
+    old, delete, second = download("2.2.2", 1500), shutil.rmtree, []
 
-    def start(turn):
-        time.sleep(turn / 500)  # so that some arrive while the first is deleting
-        return download(f"2.5.{turn}", 9500)
+    def delete_late(folder):
+        if not second:
+            second.append(None)
+            second[0] = pool.submit(download, "2.5.1", 1500)
+            wait(second, timeout=0.3)
+        delete(folder)
 
-    with ThreadPoolExecutor(8) as pool:
-        new = list(pool.map(start, range(8)))
-    assert {each for each in old.parent.iterdir() if each.is_dir()} <= set(new)
+    monkeypatch.setattr(shutil, "rmtree", delete_late)
+    with ThreadPoolExecutor() as pool, disk.downloads("2.3.1", 1500):
+        assert second[0].result().exists()
+    assert not old.exists()
