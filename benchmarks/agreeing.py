@@ -20,7 +20,7 @@ from hf_compat.runner.environments import install_fresh
 from hf_compat.symbols.index import Index
 from hf_compat.symbols.view import Symbol, View
 
-SEED = 12
+SEED = 13
 TORCHES = ("2.1.2", "2.5.1", "2.7.1", "2.9.1")
 PACKAGES = ("transformers", "trl", "peft", "accelerate", "datasets")
 MODULES = 80  # of each release, beside its top one
