@@ -71,6 +71,8 @@ def test_the_root_of_a_wrapped_error_is_the_signature(run):
         ("a_slip_in_the_probe", "error"),
         ("import something_only_the_probe_needs", "error"),
         ("raise RuntimeError('0 active drivers ([]). There should only be one.')", "needs-gpu"),
+        ("""raise RuntimeError("with arguments from the 'CPU' backend")""", "needs-gpu"),
+        ("type('Stream', (), {})().record_event()", "needs-gpu"),
         ("raise ImportError('no GRPO yet')", "unsupported"),
     ],
 )

@@ -22,6 +22,7 @@ _WANTS_GPU = re.compile(
     r"|not compiled with CUDA|CUDA driver version is insufficient|invalid device ordinal"
     r"|doesn't support bf16/gpu|'torch\.cpu' has no attribute|CUDA_HOME does not exist"
     r"|CUDA Setup failed|cannot be accessed from Triton|CPU_Accelerator requires intel"
+    r"|with arguments from the 'CPU' backend|'Stream' object has no attribute"
 )
 # Raised by a line of the probe itself, these are slips of ours and not a library's answer.
 _PROBE_SLIP = re.compile(
