@@ -102,7 +102,7 @@ def _lora_on(known: Evidence, model: str, version: str) -> str:
         return "verified"
     if stacks & column.unsupported:
         return "too old"
-    return "broken" if stacks & (column.passed | column.unmet) else "not run"
+    return "did not pass" if stacks & (column.passed | column.unmet) else "not run"
 
 
 def _torch_and_python(known: Evidence) -> Iterator[str]:
