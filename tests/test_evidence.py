@@ -214,3 +214,10 @@ def test_every_note_describes_a_breakage():
 )
 def test_releases_that_fail_whatever_their_companions_are_broken(model, tasks, hold):
     assert resolve(model, tasks, holds=hold).verdict == "broken"
+
+
+def test_a_stack_keeps_its_first_name_and_answers_to_later_ones():
+    assert STACKS["1857558c1878"].stack.name == "transformers-4.44.2"
+    by_id = hf_compat.explain("1857558c1878", results=SHIPPED_RESULTS)
+    for name in ("transformers-4.44.2", "reward-4.44.2"):
+        assert hf_compat.explain(name, results=SHIPPED_RESULTS) == by_id

@@ -14,10 +14,11 @@ class StackResults(Struct, frozen=True):
     """A stack and, for each check, the observation that speaks for it."""
 
     id: str
-    stack: Stack
+    stack: Stack  # as its first run has it, so that later runs do not rename it
     versions: dict[str, str]
     results: dict[ProbeCase, Observation]
     flaky: set[ProbeCase]  # both passed and failed; `results` holds the failure
+    names: set[str]  # several plans may come to the same lock
 
     def passed(self, check: ProbeCase) -> bool:
         result = self.results.get(check)
@@ -36,12 +37,15 @@ def measurements(
     """
     stacks: dict[str, StackResults] = {}
     current: dict[ProbeCase, tuple[int, int] | None] = {}
-    for run in runs:
+    for run in sorted(runs, key=lambda each: [seen.time for seen in each.observations[:1]]):
         stack_id = run.stack.id
         if stack_id not in stacks:
-            blank = StackResults(stack_id, run.stack, run.stack.versions, {}, set())
+            blank = StackResults(stack_id, run.stack, run.stack.versions, {}, set(), set())
             had = earlier.get(stack_id, blank) if earlier else blank
-            stacks[stack_id] = replace(had, results=dict(had.results), flaky=set(had.flaky))
+            stacks[stack_id] = replace(
+                had, results=dict(had.results), flaky=set(had.flaky), names=set(had.names)
+            )
+        stacks[stack_id].names.update(filter(None, [run.stack.name]))
         for observation in run.observations:
             check = observation.check
             if check not in current:

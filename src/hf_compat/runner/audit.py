@@ -37,7 +37,7 @@ def sample(
 def whole_stack(
     stacks: Mapping[str, StackResults], name: str
 ) -> tuple[StackResults, list[ProbeCase]]:
-    ids = {spelling: each.id for each in stacks.values() for spelling in (each.stack.name, each.id)}
+    ids = {spelling: each.id for each in stacks.values() for spelling in (*each.names, each.id)}
     measured = stacks[look_up("stack", name, ids, "`compat list stacks` shows them.")]
     if measured.stack.platform != current_platform():
         raise UsageError(

@@ -47,7 +47,7 @@ COMMONPLACE = {
 def log_of(subject):
     name, *check = subject.split()
     stacks, case = LIBRARY.evidence().stacks.values(), ProbeCase(*check)
-    seen = next(e.results[case] for e in stacks if e.stack.name == name and case in e.results)
+    seen = next(e.results[case] for e in stacks if name in e.names and case in e.results)
     frames = seen.traceback[seen.traceback.index("  File ") :].partition("\nwhich surfaced")[0]
     installed = frames.replace('File "', 'File "venv/lib/python3.11/site-packages/')
     return HEAD + installed.replace("venv/lib/python3.11/site-packages/probes/", "") + "\n"

@@ -71,7 +71,8 @@ def explain(known: Evidence, name: str) -> Explanation:
         if without_number(name).endswith(f"-{failure_id(normalize_error(error))}"):
             return _failure(known, error)
     for measured in known.stacks.values():
-        explainers |= {measured.stack.name or measured.id: partial(_stack, known, measured.id)}
+        spellings = sorted(measured.names) or [measured.id]
+        explainers |= dict.fromkeys(spellings, partial(_stack, known, measured.id))
     if name in explainers:
         return explainers[name]()
     if "." in name and Index().package_of(name):
