@@ -17,6 +17,13 @@ def away_from_the_users_setup(monkeypatch, tmp_path):
         monkeypatch.delenv(name, raising=False)
 
 
+@pytest.fixture
+def offline_uv(monkeypatch, tmp_path):
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    # Offline, uv would lock whichever releases other tests left in its cache.
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "empty"))
+
+
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     with serving(COMPAT_HOME=str(tmp_path_factory.mktemp("home"))) as url:

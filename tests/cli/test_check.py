@@ -18,12 +18,10 @@ OPTIONAL = {"trl", "datasets", "deepspeed"}
 
 
 @pytest.fixture(autouse=True)
-def offline_project(tmp_path, monkeypatch):
+def offline_project(tmp_path, monkeypatch, offline_uv):
     (tmp_path / ".git").mkdir()
     (tmp_path / "pyproject.toml").write_text(PROJECT)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("UV_OFFLINE", "1")
-    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "empty"))
 
 
 def chosen(*arguments):

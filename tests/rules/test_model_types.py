@@ -7,10 +7,7 @@ from hf_compat.rules.model_types import first_release, last_release, model_types
 
 
 @pytest.fixture(autouse=True)
-def offline(monkeypatch, tmp_path):
-    monkeypatch.setenv("UV_OFFLINE", "1")
-    # Offline, uv would lock whichever releases other tests left in its cache.
-    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "empty"))
+def offline(monkeypatch, offline_uv):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
 

@@ -45,9 +45,7 @@ def test_a_date_cutoff_is_no_conflict():
         locked("fsspec>=2025")
 
 
-def test_an_offline_cache_miss_is_no_conflict(monkeypatch, tmp_path):
-    monkeypatch.setenv("UV_OFFLINE", "1")
-    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path))
+def test_an_offline_cache_miss_is_no_conflict(offline_uv):
     with pytest.raises(ToolError):
         locked("fsspec")
 

@@ -21,9 +21,7 @@ def test_a_dry_run_lists_a_tags_stacks_and_stores_nothing(tmp_path):
     assert not (tmp_path / "store").exists()
 
 
-def test_a_sweep_cut_off_from_the_index_records_nothing(tmp_path, monkeypatch):
-    monkeypatch.setenv("UV_OFFLINE", "1")
-    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "empty"))
+def test_a_sweep_cut_off_from_the_index_records_nothing(tmp_path, offline_uv):
     done = compat("sweep", "--plan", STACK, "--results", tmp_path)
     assert done.returncode == 2
     assert read_runs([tmp_path]) == []

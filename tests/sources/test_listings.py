@@ -177,9 +177,7 @@ def test_ranges_are_resolved_by_uv_and_the_files_options_never_reach_it(check):
     assert check("datasets>=2.19,<2.20\nfsspec>2025\n").findings[0].basis == "declared"
 
 
-def test_offline_pins_are_still_checked_and_ranges_say_why_not(check, monkeypatch, tmp_path):
-    monkeypatch.setenv("UV_OFFLINE", "1")
-    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "empty"))
+def test_offline_pins_are_still_checked_and_ranges_say_why_not(check, offline_uv):
     assert "numpy" in check("transformers==4.48.3\n").unknown
     with pytest.raises(hf_compat.CompatError, match="cannot work out what requirements"):
         check("transformers>=4.48\n")
