@@ -29,28 +29,32 @@ def last_patches(timeline: Timeline, package: str) -> list[Release]:
     return [each for each in by_minor.values() if each.date >= timeline.plans.release_day.since]
 
 
-def release_days(timeline: Timeline) -> Named:
+def _dated_releases(timeline: Timeline) -> Iterator[tuple[str, Release]]:
     plan = timeline.plans.release_day
     for package in plan.every_patch:
         for release in timeline.releases[package]:
             if release.date >= plan.since and release.supports(timeline.python):
-                yield _on_its_day(timeline, "release-day", package, release)
+                yield package, release
     for package in plan.every_minor:
         for release in last_patches(timeline, package):
-            yield _on_its_day(timeline, "release-day", package, release)
+            yield package, release
+
+
+def release_days(timeline: Timeline) -> Named:
+    for package, release in _dated_releases(timeline):
+        yield _on_its_day(timeline, "release-day", package, release)
 
 
 def other_pythons(timeline: Timeline) -> Named:
-    """The release days of each minor release again, on the Pythons that most people have."""
+    """The release days again, on the Pythons that most people have."""
     plans, plan = timeline.plans, timeline.plans.other_pythons
     for python in plan.pythons:
         its_own = Timeline(timeline.releases, plans, python)
-        for package in plan.packages:
-            for release in last_patches(its_own, package):
-                if release.date >= plans.pythons[python]:
-                    name, spec = _on_its_day(its_own, f"python-{python}", package, release)
-                    tags = ("other-pythons", *spec.tags)
-                    yield name, replace(spec, tasks=plan.tasks, required_only=True, tags=tags)
+        for package, release in _dated_releases(its_own):
+            if package in plan.packages and release.date >= plans.pythons[python]:
+                name, spec = _on_its_day(its_own, f"python-{python}", package, release)
+                tags = ("other-pythons", *spec.tags)
+                yield name, replace(spec, tasks=plan.tasks, required_only=True, tags=tags)
 
 
 def torch_minors(timeline: Timeline) -> Named:
