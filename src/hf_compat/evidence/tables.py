@@ -3,6 +3,7 @@
 import sqlite3
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -12,6 +13,9 @@ from hf_compat.errors import DataError
 
 T = TypeVar("T")
 Masks = dict[str, int]
+# Stacks are much alike, so each value is compressed against a sample of the others, kept here.
+_SAMPLE = ""
+_SAMPLE_PIECES, _PIECE_SIZE = 5, 6500  # zlib looks back 32 KB
 
 
 class Layer:
@@ -24,10 +28,23 @@ class Layer:
 
     def get(self, key: str) -> bytes | None:
         try:
-            row = self._connection.execute("SELECT value FROM t WHERE key = ?", (key,)).fetchone()
-            return zlib.decompress(row[0]) if row else None
+            if (packed := self._row(key)) is None:
+                return None
+            unpacker = zlib.decompressobj(zdict=self._sample)
+            content = unpacker.decompress(packed)
+            if not unpacker.eof:
+                raise zlib.error("a value is cut short")
+            return content
         except (sqlite3.Error, zlib.error) as error:
             raise DataError(f"{self.path} is damaged ({error}). Delete it.") from error
+
+    @cached_property
+    def _sample(self) -> bytes:
+        return self._row(_SAMPLE) or b""
+
+    def _row(self, key: str) -> bytes | None:
+        row = self._connection.execute("SELECT value FROM t WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else None
 
     def __del__(self) -> None:
         if hasattr(self, "_connection"):
@@ -63,15 +80,28 @@ class Tables:
 
     def save(self, path: Path) -> None:
         """Only what was put here."""
-        rows = ((key, zlib.compress(_encode(self._own[key]))) for key in sorted(self._own))
+        keys = sorted(self._own)
+        sample = _sample([_encode(self._own[key]) for key in keys[:: len(keys) // 100 + 1]])
+        rows = ((key, _compress(_encode(self._own[key]), sample)) for key in keys)
         connection = sqlite3.connect(path)
         try:
             with connection:
                 connection.execute("PRAGMA journal_mode = OFF")
                 connection.execute("CREATE TABLE t (key TEXT PRIMARY KEY, value BLOB)")
+                connection.execute("INSERT INTO t VALUES (?, ?)", (_SAMPLE, sample))
                 connection.executemany("INSERT INTO t VALUES (?, ?)", rows)
         finally:
             connection.close()
+
+
+def _sample(values: Sequence[bytes]) -> bytes:
+    pieces = [each[:_PIECE_SIZE] for each in values if len(each) >= _PIECE_SIZE]
+    return b"".join(pieces[:: len(pieces) // _SAMPLE_PIECES or 1][:_SAMPLE_PIECES])
+
+
+def _compress(content: bytes, sample: bytes) -> bytes:
+    packer = zlib.compressobj(zdict=sample)
+    return packer.compress(content) + packer.flush()
 
 
 def _encode(value: object) -> bytes:
