@@ -8,6 +8,7 @@ import torch
 import trl
 from datasets import Dataset
 from transformers import AutoModelForSequenceClassification
+from transformers.dynamic_module_utils import get_class_from_dynamic_module
 from trl import RewardTrainer
 
 from .case import Case, expect
@@ -41,11 +42,24 @@ def _trainer(case: Case, model: Any, tokenizer: Any, row: dict[str, Any]) -> Any
     )
 
 
+def _load(checkpoint: Checkpoint, **options: Any) -> Any:
+    folder = str(checkpoint.folder)
+    try:
+        return AutoModelForSequenceClassification.from_pretrained(
+            folder, **checkpoint.remote, **options
+        )
+    except ValueError as error:
+        if not checkpoint.remote or "Unrecognized configuration class" not in str(error):
+            raise
+    # Remote code often has the class while its config does not list it.
+    causal = checkpoint.config["auto_map"]["AutoModelForCausalLM"]
+    name = causal.replace("ForCausalLM", "ForSequenceClassification")
+    return get_class_from_dynamic_module(name, folder).from_pretrained(folder, **options)
+
+
 def reward(case: Case) -> None:
     checkpoint, tokenizer = Checkpoint(case), load_tokenizer(case)
-    model = AutoModelForSequenceClassification.from_pretrained(
-        str(checkpoint.folder), num_labels=1, pad_token_id=tokenizer.pad_token_id
-    ).to(case.device)
+    model = _load(checkpoint, num_labels=1, pad_token_id=tokenizer.pad_token_id).to(case.device)
     with torch.no_grad():  # the new head starts so small that any pair would score ln 2
         list(model.parameters())[-1].normal_(0.0, 0.2)
     before = weights_of(model)

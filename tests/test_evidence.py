@@ -216,6 +216,13 @@ def test_releases_that_fail_whatever_their_companions_are_broken(model, tasks, h
     assert resolve(model, tasks, holds=hold).verdict == "broken"
 
 
+def test_remote_code_is_not_blamed_for_a_missing_gpu_or_a_head_that_its_config_omits():
+    assert resolve("internlm2", "reward").verdict == "verified"
+    measured = next(each for each in STACKS.values() if "internlm2-tasks" in each.names)
+    quantised = [seen for case, seen in measured.results.items() if case.probe == "qlora"]
+    assert [each.outcome for each in quantised] == ["needs-gpu"] * 3
+
+
 def test_a_stack_keeps_its_first_name_and_answers_to_later_ones():
     assert STACKS["1857558c1878"].stack.name == "transformers-4.44.2"
     by_id = hf_compat.explain("1857558c1878", results=SHIPPED_RESULTS)
