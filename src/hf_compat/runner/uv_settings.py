@@ -46,6 +46,18 @@ def variables() -> dict[str, str]:
 
 def document() -> bytes:
     """A uv.toml to use in place of those that uv would find."""
+    settings = _settings()
+    return msgspec.toml.encode(settings) if settings else b""
+
+
+def is_offline() -> bool:
+    """Then uv locks from its cache, without a word."""
+    if os.environ.get("UV_OFFLINE"):
+        return _is_on("UV_OFFLINE")
+    return _settings().get("offline") is True
+
+
+def _settings() -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for path in _files():
         try:
@@ -53,7 +65,7 @@ def document() -> bytes:
         except (OSError, ValueError) as error:
             raise ToolError(f"cannot read uv's settings in {path}: {error}") from error
         settings = _merged(settings, _kept(found, path.absolute().parent))
-    return msgspec.toml.encode(settings) if settings else b""
+    return settings
 
 
 def _files() -> list[Path]:

@@ -13,6 +13,7 @@ from hf_compat.errors import NoSuchReleaseError, ToolError, UnresolvableError
 from hf_compat.log import step
 from hf_compat.planner.picking import Pins
 from hf_compat.questions.proposing import Proposer
+from hf_compat.runner import uv_settings
 from hf_compat.verdict import declared, proofs, ranking, stand_ins
 from hf_compat.verdict.faults import Fault
 from hf_compat.verdict.judge import Judge, Judgement
@@ -24,6 +25,7 @@ _MOST_JUDGED = 16
 _MOST_CLEAR = 8
 _MOST_LOCKED = 3
 _OFFLINE = "These are the tracked pins alone: the whole lock needs the package index."
+_FROM_CACHE = "uv is offline, so this lock has only what it had at hand. Newer releases may fit."
 
 
 class Composed(NamedTuple):
@@ -126,7 +128,7 @@ class Composer:
                 replace(judgement.setup, versions=versions, lists_untracked=True)
             )
             if not locked.faults:
-                return Composed(locked, named)
+                return Composed(locked, named, [_FROM_CACHE] if uv_settings.is_offline() else [])
             # What else the user holds has forced these, so the next proposal starts from them.
             self.limits |= {e: f"=={versions[e]}" for e in self._forced(judgement.setup, versions)}
             proposer.learn_from(locked)
