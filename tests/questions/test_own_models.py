@@ -76,6 +76,11 @@ def test_a_shrunken_config_fits_together_and_keeps_its_traits(groups, shared, he
     assert (small["vision_config"]["hidden_size"], small["vision_config"]["patch_size"]) == (64, 14)
 
 
+def test_the_parts_of_a_shrunken_latent_attention_head_add_up():
+    small = shrunken({"qk_head_dim": 192, "qk_nope_head_dim": 128, "qk_rope_head_dim": 64})
+    assert small["qk_head_dim"] == small["qk_nope_head_dim"] + small["qk_rope_head_dim"] < 192
+
+
 def test_a_known_familys_folder_gets_its_answer_marked_as_such(tmp_path):
     scaled = folder_with(tmp_path / "a", {**LLAMA, "rope_scaling": {"rope_type": "llama3"}})
     code, answer = resolve_json("--model", scaled)
