@@ -25,6 +25,13 @@ def test_no_certain_rule_covers_a_stored_pass():
     assert wrong == []
 
 
+def test_a_package_is_not_blamed_for_lacking_what_it_ships_a_copy_of():
+    rules = [each.rule for each in SourceRules(CATALOG).all()]
+    lacking = {each.lacking for each in rules if "setuptools" in each.packages}
+    assert not lacking & {"packaging", "platformdirs"}
+    assert "packaging" in {each.lacking for each in rules if "safetensors" in each.packages}
+
+
 def test_a_neighbour_that_cannot_import_is_a_finding_unless_a_task_narrows_the_question(tmp_path):
     pins = tmp_path / "requirements.txt"
     pins.write_text("diffusers==0.25.0\nhuggingface-hub==0.26.0\ntransformers==4.46.3\n")

@@ -63,6 +63,7 @@ class SourceRules:
                 (inside and matcher.conflicts[at].certain, matcher, at)
                 for matcher in (self._matcher(folder, group) for folder in folders)
                 for at, inside in matcher.covering(stack, asked, needed)
+                if self._is_real(matcher.conflicts[at])
             ]
             told: dict[tuple[str, str], set[str]] = {}
             for certain, matcher, at in sorted(hits, key=lambda hit: not hit[0]):
@@ -80,7 +81,7 @@ class SourceRules:
         return [
             self._finding(conflict, group)
             for group in (TASKS, *self._catalog.neighbours)
-            for conflict in ConflictFile(group_file(self._folder, group))
+            for conflict in self._shipped(group)
         ]
 
     def certain_of(self, rule_id: str) -> list[Rule]:
@@ -91,10 +92,18 @@ class SourceRules:
     @cached_property
     def _by_id(self) -> dict[str, list[Conflict]]:
         found = defaultdict(list)
-        for conflict in ConflictFile(group_file(self._folder, TASKS)):
+        for conflict in self._shipped(TASKS):
             for kind in ("breakage", "hazard") if conflict.certain else ():
                 found[cause_id(cause_of(conflict.error), kind)].append(conflict)
         return found
+
+    def _shipped(self, group: str) -> Iterable[Conflict]:
+        return filter(self._is_real, ConflictFile(group_file(self._folder, group)))
+
+    def _is_real(self, conflict: Conflict) -> bool:
+        """The linker does not follow changes to sys.path."""
+        copies = self._catalog.dependencies.vendored.get(conflict.user, ())
+        return conflict.provider not in copies or conflict.when[conflict.provider] != [ABSENT]
 
     def unread(self, versions: Mapping[str, str]) -> dict[str, str]:
         """The releases that came after the shipped index, unless this stack was read on demand."""
