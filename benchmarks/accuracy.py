@@ -75,7 +75,7 @@ def scores(found: Sequence[Trial]) -> Iterator[str]:
 
 
 def measure(
-    runs: Sequence[Run] = (), samples: Sequence[str] = ("holdout", "unseen")
+    runs: Sequence[Run] = (), samples: Sequence[str] = ("holdout", "unseen", "spread")
 ) -> Iterator[str]:
     runs = runs or read_runs([SHIPPED_RESULTS])
     for sample in samples:
