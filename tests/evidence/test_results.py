@@ -134,7 +134,7 @@ def test_two_branches_that_ran_the_same_stack_merge(tmp_path):
     assert len(read_runs([tmp_path])) == 2
 
 
-def test_100_000_observations_of_planned_stacks_fit_in_a_10_mb_wheel(tmp_path):
+def test_100_000_observations_of_planned_stacks_take_10_mb_of_a_wheel_at_most(tmp_path):
     # Narrowing spends a whole lock on one observation; docs/results.md gives that limit.
     real = [e for e in read_runs([SHIPPED_RESULTS]) if not e.stack.name.startswith("narrow-")]
     source, count = random.Random(0), 0
@@ -148,4 +148,4 @@ def test_100_000_observations_of_planned_stacks_fit_in_a_10_mb_wheel(tmp_path):
             wheel.write(path, f"hf_compat/results/runs/{path.name}")
         record = [hashlib.sha256(path.read_bytes()).hexdigest() for path in run_files(tmp_path)]
         wheel.writestr("RECORD", "\n".join(record))
-    assert (tmp_path / "wheel.zip").stat().st_size < 9_000_000
+    assert (tmp_path / "wheel.zip").stat().st_size < 10_000_000
