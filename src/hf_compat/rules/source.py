@@ -103,7 +103,7 @@ class SourceRules:
     def _is_real(self, conflict: Conflict) -> bool:
         """The linker does not follow changes to sys.path."""
         copies = self._catalog.dependencies.vendored.get(conflict.user, ())
-        return conflict.provider not in copies or conflict.when[conflict.provider] != [ABSENT]
+        return _absent_provider(conflict) not in copies
 
     def unread(self, versions: Mapping[str, str]) -> dict[str, str]:
         """The releases that came after the shipped index, unless this stack was read on demand."""
@@ -201,7 +201,7 @@ class SourceRules:
         entries = [each for each in conflict.entries if each in probes and group == TASKS]
         advice = [probes[each].hazard for each in entries]
         is_hazard = bool(advice) and all(advice)
-        lacking = conflict.provider if conflict.when.get(conflict.provider) == [ABSENT] else ""
+        lacking = _absent_provider(conflict)
         is_lacking = lacking and conflict.error.startswith("ModuleNotFoundError")
         sides = (conflict.user, "" if is_lacking else conflict.provider)
         culprits = tuple(each for each in sides if each in conflict.when)
@@ -241,6 +241,10 @@ class SourceRules:
             else:
                 ranges.append(f"=={first}" if first == last else f">={first},<={last}")
         return OR.join(ranges)
+
+
+def _absent_provider(conflict: Conflict) -> str:
+    return conflict.provider if conflict.when.get(conflict.provider) == [ABSENT] else ""
 
 
 def _summary(conflict: Conflict, culprits: tuple[str, ...], group: str, advice: str) -> str:
