@@ -143,7 +143,6 @@ def test_known_failures_are_reproduced(row):
     ("model", "task", "framework", "advice"),
     [
         ("internlm2", "lora", "xtuner", None),
-        ("qwen", "dpo", None, "tokenizer-without-eos"),
         ("qwen3-vl", "lora", "llamafactory", "map-returns-no-columns"),
         ("llava-next", "multimodal", None, "image-placeholder-missing"),
         ("chameleon", "train", None, "vocabulary-map-missing"),
@@ -154,6 +153,12 @@ def test_remedies_are_verified(model, task, framework, advice):
     answer = resolve(model, task, framework=framework)
     assert (answer.verdict, answer.env, answer.overrides) == ("verified", {}, ())
     assert advice in ([each.id for each in answer.advice] or [None])
+
+
+def test_a_stand_in_for_the_decoder_verifies_nothing():
+    answer = resolve("qwen", "dpo")
+    assert (answer.verdict, answer.stack_verdict, bool(answer.pins)) == ("untested",) * 2 + (True,)
+    assert [each.id for each in answer.advice] == ["tokenizer-without-eos"]
 
 
 def test_the_version_gate_is_turned_off_only_for_the_stack_that_passed():

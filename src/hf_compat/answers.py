@@ -73,6 +73,14 @@ class Finding(Struct, frozen=True):
     citations: tuple[str, ...] = ()
 
 
+class CodeSummary(Struct, frozen=True):
+    """How far the user's own code was looked into."""
+
+    ran: bool
+    uses: int  # of the libraries
+    unchecked: int  # of those uses
+
+
 class Caution(Struct, frozen=True):
     id: str
     kind: Literal["fault", "not-run", "hazard", "yanked", "unsupported", "ignored"]
@@ -132,6 +140,10 @@ class Resolution(Struct, frozen=True, kw_only=True):
     outlook: Outlook | None = None
     outlook_reason: str = ""
     held_back: tuple[Finding, ...] = ()  # the user's lines that newer releases would break
+    stack_verdict: Verdict = "untested"  # on the versions alone, without the user's code
+    code: CodeSummary | None = None
+    cuda: str | None = None
+    requested: dict[str, str] = {}  # what the lock was made from: a version, a range or nothing
 
 
 class Fix(Struct, frozen=True):
@@ -140,6 +152,7 @@ class Fix(Struct, frozen=True):
     install: str
     outlook: Outlook | None = None
     edits: tuple[Edit, ...] = ()
+    stack_verdict: Verdict = "untested"
     left_by_edits: tuple[str, ...] = ()  # ids of the findings that the edits do not mend
 
 
@@ -179,6 +192,8 @@ class Checked(Struct, frozen=True, kw_only=True):
     outlook: Outlook | None = None
     outlook_reason: str = ""
     code_read: tuple[str, ...] = ()  # the user's files and the model's
+    stack_verdict: Verdict = "untested"  # on the versions alone, without the user's code
+    code: CodeSummary | None = None
     differences: dict[str, Change] = {}  # from the stack that passed to these versions
 
 
@@ -238,6 +253,7 @@ class SymbolHistory(Struct, frozen=True, kw_only=True):
     oldest: str  # of the releases that were read
     newest: str
     similar: tuple[str, ...]  # where no release has it
+    caveat: str = ""  # what else must change along with the name
 
 
 class TableRow(Struct, frozen=True):

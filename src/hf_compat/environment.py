@@ -154,6 +154,8 @@ class Environment(Struct, frozen=True):
     # Its exact pins are left out, since they are what a fix changes.
     bounds: dict[str, tuple[str, ...]] = {}
     builds: dict[str, str] = {}  # local labels, such as cu121, which `versions` leaves out
+    is_installed: bool = False  # already, so that no installer has to accept it
+    pinned: frozenset[str] = frozenset()  # what the user's file asks for by its exact version
 
     def has(self, package: str) -> bool:
         return package in self.versions or package in self.unversioned

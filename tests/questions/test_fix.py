@@ -74,3 +74,50 @@ def test_a_fix_does_not_pin_packages_whose_versions_are_unknown():
     answer = check({**pins, "datasets": "3.2.0"}, "dpo", sealed=True)
     assert "numpy" in answer.unknown
     assert answer.fix.changes.keys() <= pins.keys()
+
+
+OVERRIDE = """
+from transformers import Trainer
+class Mine(Trainer):
+    def compute_loss(self, model, inputs, return_outputs=False): ...
+Mine().train()
+"""
+DTYPE = "import transformers\ntransformers.AutoModel.from_pretrained(name, dtype='auto')"
+
+
+def test_a_fix_for_one_task_leaves_the_others_working():
+    before = lock(["lora", "sft", "dpo"], "transformers==5.27.1")
+    changes = check(before, (), script_text=OVERRIDE).fix.changes
+    after = {**before, **{name: each.new for name, each in changes.items()}}
+    assert Version(after["transformers"]) < Version("4.46")
+    assert check(after, ["lora", "sft", "dpo"]).findings == ()
+
+
+def test_a_keyword_that_is_too_new_moves_only_its_library():
+    answer = check(lock(["lora", "sft"], "transformers==4.48.3"), (), script_text=DTYPE)
+    assert answer.fix.changes.keys() == {"transformers", "huggingface-hub", "tokenizers"}
+
+
+def test_a_fix_that_cannot_obey_keep_says_so():
+    before = lock("train", "transformers==4.48.3")
+    answer = check(before, "train", script_text=DTYPE, keep="transformers")
+    assert any("keeps transformers" in each for each in answer.notes)
+
+
+def test_a_fix_moves_what_was_left_open_before_a_pin(tmp_path):
+    (tmp_path / "r.txt").write_text("trl==0.12.1\ntransformers>=4.46,<4.48\n")
+    answer = hf_compat.check(tmp_path / "r.txt", tasks="dpo", **WHERE)
+    assert (answer.verdict, "trl" in answer.fix.changes) == ("broken", False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [OVERRIDE, DTYPE, OVERRIDE + DTYPE, "from trl import SFTTrainer\nSFTTrainer(max_seq_length=8)"],
+)
+@pytest.mark.parametrize("hold", ["transformers==4.48.3", "transformers==5.27.1"])
+def test_check_and_resolve_agree_on_whether_there_is_a_way_out(tmp_path, text, hold):
+    (tmp_path / "a.py").write_text(text)
+    checked = check(lock(["lora", "sft"], hold), "sft", script=tmp_path / "a.py")
+    resolved = hf_compat.resolve(tasks="sft", script=tmp_path / "a.py", **WHERE)
+    has_a_way = checked.verdict != "broken" or bool(checked.fix and checked.fix.changes)
+    assert has_a_way == bool(resolved.pins)

@@ -107,6 +107,10 @@ def checklist(
     )
 
 
+def trains(catalog: Catalog, task_ids: Iterable[str]) -> bool:
+    return any(catalog.tasks["training"] in _with_includes(catalog, each) for each in task_ids)
+
+
 def _with_includes(catalog: Catalog, task_id: str) -> Iterator[Task]:
     for included in catalog.tasks[task_id].includes:
         yield from _with_includes(catalog, included)

@@ -14,6 +14,7 @@ class Dependencies(Declared, frozen=True):
     data_only: frozenset[str]
     used_if_present: frozenset[str]
     built_on_install: frozenset[str]
+    enforced: dict[str, frozenset[str]]
     vendored: dict[str, frozenset[str]]
     import_names: dict[str, str]
 

@@ -4,5 +4,7 @@ from hf_compat.catalog.declared import Declared
 
 
 class HitRate(Declared, frozen=True):
+    model: str
+    tasks: tuple[str, ...]
     likely: int
     passed: int

@@ -3,11 +3,7 @@
 from fnmatch import fnmatchcase
 from functools import cache
 
-import msgspec
-
-from hf_compat import locations
-from hf_compat.catalog.declared import Declared
-from hf_compat.errors import DataError
+from hf_compat.catalog.declared import Declared, load_declared
 
 
 class Classes(Declared, frozen=True):
@@ -40,11 +36,15 @@ class Generation(Declared, frozen=True):
     families: frozenset[str]
 
 
-class Renames(Declared, frozen=True):
-    named: dict[str, str]
-    not_alike: frozenset[str]
-    assumed: frozenset[str]
-    moved_into: dict[str, str]
+class Checkpoints(Declared, frozen=True):
+    loaders: tuple[str, ...]
+    keywords: tuple[str, ...]
+
+
+class Switch(Declared, frozen=True):
+    keyword: str
+    off: tuple[str, ...] = ()
+    unless: str = ""
 
 
 class Saved(Declared, frozen=True):
@@ -73,7 +73,9 @@ class Conventions(Declared, frozen=True):
     classes: Classes
     overrides: Overrides
     loading: Loading
-    renames: Renames
+    checkpoints: Checkpoints
+    switches: dict[str, Switch]
+    implies: dict[str, str]
     rewrites: dict[str, tuple[str, ...]]
     version_tests: dict[str, VersionTest]
     generation: Generation
@@ -94,8 +96,4 @@ def _matching(by_pattern: dict[str, str], dotted: str) -> str | None:
 
 @cache
 def load_conventions() -> Conventions:
-    path = locations.MATRIX / "scripts.toml"
-    try:
-        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Conventions)
-    except (OSError, ValueError, msgspec.DecodeError) as error:
-        raise DataError(f"cannot read {path}: {error}") from error
+    return load_declared("scripts.toml", Conventions)

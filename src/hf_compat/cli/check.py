@@ -38,7 +38,7 @@ def check_options(parser: ArgumentParser) -> None:
 
 def check_command(options: Namespace) -> int:
     settings = project.settings()
-    other_model = options.model not in (None, settings.model)
+    other_model = options.model not in (None, settings.model or "llama")
     # An environment or a pasted list has none of the project's extras and groups to choose from.
     is_foreign = options.env is not None or not project.has_among(options.requirements)
     chooses = options.extra or options.group or is_foreign

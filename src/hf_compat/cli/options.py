@@ -30,7 +30,10 @@ def files(parser: ArgumentParser, help: str) -> None:
 
 def question(parser: ArgumentParser, tasks: str, python: str) -> None:
     add = parser.add_argument
-    add("--model", help="a family, a Hub id or a checkpoint's folder (default: llama)")
+    add(
+        "--model",
+        help="a family, a Hub id or a checkpoint's folder (default: your code's, or llama)",
+    )
     add("--trust-remote-code", action="store_true", help="let --run execute the model's own code")
     repeatable(parser, "--task", help=f"repeat it if several must hold (default: {tasks})")
     add("--variant", help="one revision of the model's code (default: all)")

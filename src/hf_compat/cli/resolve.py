@@ -32,7 +32,7 @@ def resolve_options(parser: ArgumentParser) -> None:
 
 def resolve_command(options: Namespace) -> int:
     answer = api.resolve(
-        "llama" if options.model is None else options.model,
+        options.model,
         options.task or None,
         holds=options.holds,
         requirements=options.requirements,

@@ -14,6 +14,14 @@ from hf_compat.versions import in_range
 Outcome = Literal["pass", "fail", "unsupported", "needs-gpu", "error"]
 Device = Literal["cpu", "cuda"]
 Runner = Literal["fresh", "forked"]
+# Each with a pattern for the platform tags of its wheels.
+WHEEL_PLATFORMS = {
+    "linux-x86_64": r"(many)?linux.*_x86_64",
+    "linux-aarch64": r"(many)?linux.*_aarch64",
+    "darwin-arm64": r"macosx.*_(arm64|universal2)",
+    "darwin-x86_64": r"macosx.*_(x86_64|universal2?|intel)",
+    "windows-x86_64": r"win_amd64",
+}
 _PINS = re.compile(r"(?:[a-z0-9][a-z0-9-]*==\d[\w.+!]*\n)*", re.ASCII)
 
 
@@ -75,10 +83,22 @@ class Release(Struct, frozen=True, omit_defaults=True, gc=False):
     requires_python: str = ""
     requires: tuple[str, ...] | None = None  # on tracked packages; None where it was not read
     depends: tuple[str, ...] | None = None  # the same, on all other packages
+    # Of a compiled package, by platform: the Pythons that it has a wheel for, as in "3.9 3.11+".
+    wheels: dict[str, str] | None = None
 
     def supports(self, python: str) -> bool:
         # As the newest patch, so that ">=3.10.2" admits 3.10.
         return in_range(f"{python}.99", self.requires_python)
+
+    def has_wheel(self, python: str, platform: str) -> bool:
+        """Also where that is not known, or the package needs none."""
+        if self.wheels is None or platform not in WHEEL_PLATFORMS:
+            return True
+        minor = int(python.partition(".")[2])
+        return any(
+            each == python or (each.endswith("+") and int(each[2:-1]) <= minor)
+            for each in self.wheels.get(platform, "").split()
+        )
 
 
 Releases = Mapping[str, tuple[Release, ...]]  # by package, oldest version first

@@ -14,5 +14,7 @@ def joined(ours: tuple[Release, ...], theirs: tuple[Release, ...]) -> tuple[Rele
     for each in theirs:
         had = found.get(each.version, each)
         fuller = max(had, each, key=lambda e: (e.depends is not None, e.requires is not None))
-        found[each.version] = replace(fuller, yanked=had.yanked or each.yanked)
+        found[each.version] = replace(
+            fuller, yanked=had.yanked or each.yanked, wheels=each.wheels or had.wheels
+        )
     return tuple(sorted(found.values(), key=lambda each: parse_version(each.version)))

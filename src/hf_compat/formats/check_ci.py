@@ -14,7 +14,7 @@ from hf_compat.answers import Checked, Finding, Location
 from hf_compat.environment import Place
 from hf_compat.errors import UsageError
 from hf_compat.formats import check_text, text
-from hf_compat.formats.layout import printable
+from hf_compat.formats.layout import also_at, by_cause, printable
 from hf_compat.formats.markup import code, fenced, part, plain
 from hf_compat.sources.scripts.notebooks import lines_in_json
 from hf_compat.sources.text import read_text
@@ -168,6 +168,7 @@ def markdown(answer: Checked) -> str:
         f"### compat: {plain(text.heading(answer))}",
         f"{code(answer.source)}: {plain(in_words(answer.versions))}",
     ]
+    blocks += [f"{label}: {plain(each)}" for label, each in text.versions_and_code(answer).items()]
     blocks += [plain(check_text.comparison(answer.baseline))] if answer.baseline else []
     for title, found in check_text.grouped(answer).items():
         blocks += part(
@@ -175,8 +176,8 @@ def markdown(answer: Checked) -> str:
             [
                 f"{f'{code(str(e.location))}: ' * bool(e.location)}"
                 f"{code(e.error)}  \n  {plain(f'{e.summary}. ' * bool(e.summary))} "
-                f"{e.basis}: {plain(e.where)} ({code(e.id)})"
-                for e in found
+                f"{e.basis}: {plain(e.where)} ({code(e.id)}) {plain(also_at(places))}".rstrip()
+                for e, places in by_cause(found)
             ],
         )
     if fix := answer.fix:

@@ -22,6 +22,8 @@ def moves(changes: dict[str, Change]) -> str:
 def fix_in_words(fix: Fix) -> str:
     if fix.edits and not fix.changes:
         return "edit your code"
+    if fix.stack_verdict == "verified" and fix.outlook:
+        return f"{moves(fix.changes)} (the versions are verified, and your code was not run)"
     return f"{moves(fix.changes)} ({_PROSPECTS[fix.outlook]})"
 
 
@@ -65,7 +67,7 @@ def _code_read(files: tuple[str, ...], verbose: bool) -> list[str]:
 
 def render(answer: Checked, verbose: bool = False) -> str:
     fix = answer.fix
-    lines = [text.heading(answer), ""]
+    lines = text.opening(answer)
     lines += section("Outlook", text.outlook(answer))
     for label, found in grouped(answer).items():
         lines += section(label, layout.findings(found, verbose))

@@ -4,11 +4,14 @@ import re
 import shutil
 import textwrap
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
-from hf_compat.answers import Caution, Finding
+from hf_compat.answers import Caution, Finding, Location
 
 FINDINGS_SHOWN = 3
-IN_CODE_SHOWN = 20  # each is a line that the user has to see to
+IN_CODE_SHOWN = 20  # each is something that the user has to see to
+PLACES_SHOWN = 4
+Placed = TypeVar("Placed", Finding, Caution)
 _LABEL_WIDTH = 14
 
 
@@ -36,23 +39,36 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
 
 
+def by_cause(found: Iterable[Placed]) -> list[tuple[Placed, list[Location]]]:
+    """One entry for a cause in the user's code, with all of its places."""
+    groups: dict[object, tuple[Placed, list[Location]]] = {}
+    for each in found:
+        _, places = groups.setdefault(each.id if each.location else id(each), (each, []))
+        places += [each.location] if each.location else []
+    return list(groups.values())
+
+
+def also_at(places: Sequence[Location], verbose: bool = False) -> str:
+    shown = places[1:] if verbose else places[1:PLACES_SHOWN]
+    rest = f" and {hidden} more" if (hidden := len(places) - 1 - len(shown)) > 0 else ""
+    return f"also at {', '.join(map(str, shown))}{rest}" if shown else ""
+
+
 def findings(found: Sequence[Finding], verbose: bool = False) -> list[str]:
     """The cause in plain words comes first, where there are any."""
-    in_code = [each for each in found if each.location][:IN_CODE_SHOWN]
-    others = [each for each in found if not each.location][:FINDINGS_SHOWN]
-    lines, shown = [], found if verbose else [*others, *in_code]
-    for each in shown:
+    causes = by_cause(found)
+    in_code = [(each, places) for each, places in causes if places][:IN_CODE_SHOWN]
+    others = [(each, places) for each, places in causes if not places][:FINDINGS_SHOWN]
+    lines, shown = [], causes if verbose else [*others, *in_code]
+    for each, places in shown:
         error = each.error if each.basis == "declared" or verbose else short(each.error)
-        first, *rest = filter(None, (each.summary, error))
-        lines += [
-            f"{each.location}: {first}" if each.location else first,
-            *(f"  {e}" for e in rest),
-        ]
+        first, *rest = filter(None, (each.summary, error, also_at(places, verbose)))
+        lines += [f"{places[0]}: {first}" if places else first, *(f"  {e}" for e in rest)]
         lines.append(f"  {each.basis}: {each.where} [{each.id}]")
         if each.suspects:
             lines.append(f"  not yet ruled out: {', '.join(each.suspects)}")
         lines += [f"  {citation}" for citation in each.citations if verbose]
-    return [*lines, *more(len(found) - len(shown))]
+    return [*lines, *more(len(causes) - len(shown))]
 
 
 def more(hidden: int) -> list[str]:
@@ -61,7 +77,11 @@ def more(hidden: int) -> list[str]:
 
 def warnings(found: Sequence[Caution], verbose: bool = False) -> list[str]:
     found = [each for each in found if each.concerns_code is not False]
-    in_code = [f"{each.text} [{each.id}]" for each in found if each.location]
+    in_code = [
+        f"{'; '.join(filter(None, (each.text, also_at(places, verbose))))} [{each.id}]"
+        for each, places in by_cause(found)
+        if places
+    ]
     shown = in_code if verbose else in_code[:IN_CODE_SHOWN]
     found = [each for each in found if not each.location]
     spelt_out = [each for each in found if verbose or each.kind != "hazard" or each.concerns_code]

@@ -20,20 +20,48 @@ from hf_compat.rules.rule import Rule
 from hf_compat.versions import in_words
 
 EXPLAIN = "compat explain ID shows a failure's traceback and stacks."
-LOCK = "--format requirements gives the whole lock, untracked packages included."
+LOCK = "--format requirements gives the same pins as a file."
+_OF_VERSIONS = {
+    "verified": "verified: compat's probes passed on them.",
+    "broken": "broken, whatever your code does.",
+    "untested": "untested: compat's probes have not passed on these very versions.",
+}
 SIGHTINGS_SHOWN = 3
 GROUPS_SHOWN = 8
 
 
 def heading(answer: Resolution | Checked) -> str:
     verdict: str = answer.verdict
-    if verdict == "verified" and answer.advice:
+    if verdict == "verified" and getattr(answer, "cuda", None) not in (None, "cpu"):
+        verdict += " on a CPU" if all(row.device == "cpu" for row in answer.evidence) else ""
+    if answer.verdict == "verified" and answer.advice:
         verdict += " with this remedy" if len(answer.advice) == 1 else " with these remedies"
     verdict += " (likely to work)" if answer.outlook == "likely" else ""
     model = f"{answer.model} variant {answer.variant}" if answer.variant else answer.model
     under = f" under {answer.framework}" if answer.framework else ""
     tasks = " + ".join(answer.tasks)
     return f"{verdict}: {model}, {tasks}{under}, on Python {answer.python} ({answer.platform})"
+
+
+def versions_and_code(answer: Resolution | Checked) -> dict[str, str]:
+    """The two halves of an answer about the user's own code."""
+    if not (code := answer.code):
+        return {}
+    versions = _OF_VERSIONS[answer.stack_verdict]
+    if answer.stack_verdict == "verified" and all(e.device == "cpu" for e in answer.evidence):
+        versions = "verified: compat's probes passed on them, on a CPU."
+    lines = len({each.location for each in answer.findings if each.location})
+    ran = "ran, and exited with 0" if code.ran else "read, and not run"
+    failing = (
+        f"{lines} line{'s' if lines > 1 else ''} will fail" if lines else "No line is known to fail"
+    )
+    unchecked = f"Uses of the libraries that could not be checked: {code.unchecked} of {code.uses}"
+    return {"Versions": versions, "Your code": f"{ran}. {failing}. {unchecked}."}
+
+
+def opening(answer: Resolution | Checked) -> list[str]:
+    halves = versions_and_code(answer).items()
+    return [heading(answer), "", *(e for label, text in halves for e in section(label, [text]))]
 
 
 def notes(answer: Resolution | Checked | Diagnosis) -> list[str]:
@@ -45,7 +73,8 @@ def exports(answer: Resolution | Checked) -> list[str]:
 
 
 def outlook(answer: Resolution | Checked) -> list[str]:
-    return [f"{answer.outlook}. {answer.outlook_reason}"] if answer.outlook else []
+    is_said = answer.code and answer.stack_verdict == "verified" and answer.outlook == "likely"
+    return [f"{answer.outlook}. {answer.outlook_reason}"] if answer.outlook and not is_said else []
 
 
 def further_notes(answer: Resolution | Checked) -> list[str]:
@@ -78,8 +107,7 @@ def resolution(answer: Resolution, verbose: bool = False) -> str:
     nearby = [e for e in answer.findings if verbose or not (answer.pins and e.basis == "observed")]
     oldest = [f"{in_words(first)} is the oldest release seen to pass."] if first else []
     lines = [
-        heading(answer),
-        "",
+        *opening(answer),
         *section("Install", commands, wrap=False),
         *section("Pins", [in_words(answer.pins)] * verbose),
         *section("Outlook", outlook(answer)),

@@ -24,6 +24,7 @@ class Picker:
         self.passes = 0  # where a package must move, a release of these stacks is preferred
         self.installed: Mapping[str, str] = {}  # no bound between two of these forces a move
         self.enforced: Collection[str] = ()  # unless one of these declares it
+        self.is_installed = False  # so that a bound matters only where it is checked at import
         self.unknown: Collection[str] = ()  # left to the installer, as the user's version may do
         self._rules: dict[str, list[Rule]] = defaultdict(list)
         for rule in rules:
@@ -105,21 +106,26 @@ class Picker:
         release = self.known.timeline.release(name, version)
         if release and not release.supports(self.target.python):
             return False
+        has_wheel = not release or release.has_wheel(self.target.python, self.target.platform)
+        if not (has_wheel or (stays and self.is_installed)):
+            return False
         if not (stays or in_range(version, self.limits.get(name, ""))):
             return False
         for declarer, bound in demands:
-            if not (in_range(version, bound) or (stays and self._tolerates(declarer, pins))):
+            if not (in_range(version, bound) or (stays and self._tolerates(declarer, name, pins))):
                 return False
         trial = {**pins, name: version}
         for other, bound in self._bounds(name, version).items():
             if other not in pins or in_range(pins[other], bound):
                 continue
-            if self.installed.get(other) != pins[other] or not self._tolerates(name, trial):
+            if self.installed.get(other) != pins[other] or not self._tolerates(name, other, trial):
                 return False
         return not any(self._completes(rule, trial, names) for rule in self._rules.get(name, ()))
 
-    def _tolerates(self, declarer: str, pins: Pins) -> bool:
-        return self.installed.get(declarer) == pins[declarer] and declarer not in self.enforced
+    def _tolerates(self, declarer: str, other: str, pins: Pins) -> bool:
+        checked = self.known.catalog.dependencies.enforced.get(declarer, ())
+        is_enforced = other in checked if self.is_installed else declarer in self.enforced
+        return self.installed.get(declarer) == pins[declarer] and not is_enforced
 
     def _completes(self, rule: Rule, pins: Pins, names: Collection[str]) -> bool:
         return all(name in pins or name not in names for name in rule.ranges) and rule.covers(pins)

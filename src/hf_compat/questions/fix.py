@@ -1,13 +1,13 @@
 """The moves that clear every finding: to a verified or likely stack, and then as few as can be."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import islice, product
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from hf_compat.answers import Fix
-from hf_compat.catalog.checklist import PLAINEST_MODEL
+from hf_compat.catalog.checklist import PLAINEST_MODEL, checklist
 from hf_compat.environment import Environment
 from hf_compat.evidence.matrix import by_fewest
 from hf_compat.log import step
@@ -24,13 +24,14 @@ from hf_compat.versions import PYTHON, from_series, parse_version, up_to_series
 
 _EXITS_EACH_WAY = 3
 _STACKS_TO_AIM_AT = 4
-_MOST_JUDGED = 30
+_MOST_JUDGED = 40
 Wish = tuple[Mapping[str, str], Mapping[str, str]]  # the versions that are fixed, and the wished
 
 
 class _Cost(NamedTuple):
     kept_moved: int
     backend_moved: bool
+    pins_moved: bool  # in a file that leaves some versions open
     moves: int
     new_warnings: int
     guesses: int  # culprits' new releases that have not been seen to get out of the rule
@@ -47,11 +48,52 @@ def find_fix(judge: Judge, judgement: Judgement, keep: Collection[str]) -> Judge
     if any(PYTHON in each.rule.ranges for each in judgement.faults):
         minor, run = parse_version(pythons[0]).minor, judge.known.stacks.versions(PYTHON)
         pythons += sorted(run, key=lambda each: abs(parse_version(each).minor - minor))
-    for python in dict.fromkeys(pythons):
+    mending = _narrowed(judge, judgement)
+    working = _working_tasks(judge, setup)
+    spared = tuple(each for each in working if each not in mending.question.tasks)
+    for python, tasks in product(dict.fromkeys(pythons), dict.fromkeys((spared, ()))):
         start = replace(setup, target=replace(setup.target, python=python))
-        if found := _Search(judge, judgement, start, keep).best():
-            return found
+        # Going back to before a task existed cannot be helped, and the answer says so.
+        others = replace(_about(judge, tasks), tasks_were_named=False) if tasks else None
+        if found := _Search(mending, judgement, start, keep, others).best():
+            whole = found if mending is judge else judge.judge(found.setup)
+            if not whole.faults:
+                return whole
     return None
+
+
+def _narrowed(judge: Judge, judgement: Judgement) -> Judge:
+    """Tasks that were only assumed must not break, but no package moves to make them likely."""
+    is_the_codes = all(each.is_in_users_code for each in judgement.faults)
+    if judge.tasks_were_named or not (judge.code and is_the_codes):
+        return judge
+    used = tuple(each for each in judgement.question.tasks if each in judge.code.tasks)
+    return replace(judge, question=replace(judge.question, tasks=used or ("import",)))
+
+
+def tasks_broken_by(judge: Judge, before: Environment, after: Environment) -> list[str]:
+    working = _working_tasks(judge, before)
+    if not (working and _about(judge, working).judge(after).faults):
+        return []
+    return [each for each in working if _about(judge, (each,)).judge(after).faults]
+
+
+def _working_tasks(judge: Judge, setup: Environment) -> tuple[str, ...]:
+    """Those whose libraries the user has, and of which no failure is known."""
+    possible = scope.possible_tasks(judge.known.catalog, judge.question.model, setup)
+    failing = {case for each in _about(judge, possible).judge(setup).faults for case in each.checks}
+    required = (
+        checklist(judge.known.catalog, judge.question.model, [each]).required for each in possible
+    )
+    return tuple(
+        e for e, cases in zip(possible, required, strict=True) if failing.isdisjoint(cases)
+    )
+
+
+def _about(judge: Judge, tasks: tuple[str, ...]) -> Judge:
+    """The judge of other tasks, on the versions alone."""
+    question = replace(judge.question, tasks=tasks, framework=None)
+    return judge_for(judge.known, question, ignored=judge.ignored)
 
 
 def fix_for(library: Library, setup: Environment, rule: Rule) -> Fix | None:
@@ -80,10 +122,17 @@ def fix_for(library: Library, setup: Environment, rule: Rule) -> Fix | None:
 
 class _Search:
     def __init__(
-        self, judge: Judge, judgement: Judgement, setup: Environment, keep: Collection[str]
+        self,
+        judge: Judge,
+        judgement: Judgement,
+        setup: Environment,
+        keep: Collection[str],
+        others: Judge | None,
     ) -> None:
         self.known, self.setup, self.keep = judge.known, setup, keep
-        self.listed, self.question = judgement.listed, judgement.question
+        tasks = tuple(each for each in judge.question.tasks if each in judgement.question.tasks)
+        self.question = replace(judgement.question, tasks=tasks or judge.question.tasks)
+        self.listed = scope.checklist_for(self.known.catalog, self.question, setup)
         self.found = [each.rule for each in judgement.faults]
         self.backend = self.known.catalog.dependencies.backend
         # A suspect is never moved, so a rule is left only when a culprit leaves its range.
@@ -94,7 +143,7 @@ class _Search:
         ]
         shown = {case for each in self.found for case in each.checks} & {*self.listed.warns}
         also = [*struck, *(e for e in self.known.breakages_of(shown) if e.kind == "breakage")]
-        self.proposer = Proposer(judge, self.listed, setup, self._limits(), also)
+        self.proposer = Proposer(judge, self.listed, setup, self._limits(), also, others)
         warns = (e for e in self.known.breakages_of(self.listed.warns) if e.kind == "breakage")
         self.warnings = [each for each in warns if not each.covers(setup.versions)]
         self.current = self._current()
@@ -131,7 +180,12 @@ class _Search:
     def _is_as_good(self, one: Judgement, other: Judgement) -> bool:
         def merit(each: Judgement) -> tuple[int, bool, bool, _Cost]:
             cost = self._cost(each.setup)
-            return cost.kept_moved, each.outlook == "unknown", each.verdict != "verified", cost
+            return (
+                cost.kept_moved,
+                each.outlook == "unknown",
+                each.stack_verdict != "verified",
+                cost,
+            )
 
         return merit(one) <= merit(other)
 
@@ -150,6 +204,7 @@ class _Search:
         others = sorted(setup.versions.keys() & self.known.releases.keys())
         users = [e for e in others if e in catalog.neighbours or e in catalog.frameworks]
         names = (*self.keep, self.backend, *users, *catalog.packages, *others)
+        names = (*self.keep, *(each for each in names if each in setup.pinned), *names)
         return {
             name: setup.versions[name]
             for name in names
@@ -165,11 +220,22 @@ class _Search:
             for package in self._movable(rule):
                 for version in self._exits(rule, package):
                     yield {**built, package: version}, self.current
+                    yield {**built, package: version}, self._beside(package, version)
         for together in self._passed_together(kept):
             moving = {
                 e: each for e, each in together.items() if e in self.current and e not in kept
             }
             yield built, {**self.current, **moving}
+
+    def _beside(self, package: str, version: str) -> dict[str, str]:
+        """The user's versions, with their libraries as on the day of that release."""
+        roles = self.known.catalog.packages
+        libraries = [e for e in self.current if e in roles and roles[e].role == "axis"]
+        moving = [e for e in libraries if e != self.backend and e not in self.keep]
+        pins = self.proposer.of_the_day(
+            moving, self.known.timeline.latest_day([(package, version)])
+        )
+        return {**self.current, **{e: pins[e] for e in moving if self.setup.is_certain(e)}}
 
     def _movable(self, rule: Rule) -> list[str]:
         parts = self.known.catalog.dependencies
@@ -227,6 +293,7 @@ class _Search:
         return _Cost(
             kept_moved=sum(name in moved for name in self.keep),
             backend_moved=self.backend in moved,
+            pins_moved=not self.setup.pinned.isdisjoint(moved),
             moves=sum(not (name in packages and packages[name].follows in moved) for name in moved),
             new_warnings=len({e.cause for e in self.warnings if e.covers(after.versions)}),
             guesses=self._guesses(moved),

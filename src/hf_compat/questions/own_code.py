@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from hf_compat.answers import Location
-from hf_compat.catalog.checklist import Checklist, ProbeCase
+from hf_compat.answers import CodeSummary, Location
+from hf_compat.catalog.checklist import Checklist, ProbeCase, applies, trains
+from hf_compat.catalog.tables import Catalog
 from hf_compat.environment import Environment
 from hf_compat.log import step
 from hf_compat.questions.model.subject import Subject
@@ -16,19 +17,21 @@ if TYPE_CHECKING:
     from hf_compat.questions.scripts.api import Code
     from hf_compat.questions.scripts.model_code import ModelCode
 
-_ONLY_WARNS = (
-    "The project's code was read, and only warns. To make it count, give --script, or list it as "
-    "scripts in [tool.compat]."
-)
-
 
 class OwnCode(NamedTuple):
-    """Each is read only if there is one, since importing the reader takes an answer's time."""
+    """What was read. The reader is imported only if there is code, since that takes a while."""
 
     scripts: "Code | None" = None
-    project: "Code | None" = None  # nobody named it, so its findings only warn
+    project: "Code | None" = None  # nobody named it, so only what its entry points reach counts
     model: "ModelCode | None" = None
     heeded: frozenset[str] = frozenset()  # ids that count, even on a line that may not run
+    has_run: bool = False  # the scripts were executed on the versions in question, and passed
+    unknown_model: str = ""  # one that the code names, and that could not be identified
+
+    @property
+    def users(self) -> "Code | None":
+        found = self.scripts or self.project
+        return found if found and found.files else None
 
     @property
     def codes(self) -> "list[Code]":
@@ -44,12 +47,42 @@ class OwnCode(NamedTuple):
 
     @property
     def tasks(self) -> Sequence[str]:
-        return self.scripts.tasks if self.scripts else ()
+        return self.users.tasks if self.users else ()
+
+    def with_switched(self, catalog: Catalog, model: str, tasks: Sequence[str]) -> tuple[str, ...]:
+        """Adds accumulation and resuming to a question about training, if the code does them."""
+        more = self.users.switched_tasks if self.users and trains(catalog, tasks) else ()
+        return tuple(dict.fromkeys((*tasks, *(e for e in more if applies(catalog, model, e)))))
+
+    def summary(self, versions: Mapping[str, str]) -> CodeSummary | None:
+        return CodeSummary(self.has_run, *self.users.count_uses(versions)) if self.users else None
+
+    def mentions(self, words: Sequence[str]) -> bool | None:
+        return self.users.mentions(words) if self.users else None
+
+    def not_run(self, setup: Environment) -> str:
+        if self.scripts and not self.has_run:
+            return "your code"
+        if self.unknown_model:
+            return self.unknown_model
+        model = self.model
+        loads = model and model.code and model.code.files and model.loads(releases_in(setup))
+        return "the model's own code" if model and loads and not model.is_probed else ""
+
+    def doubts(self, setup: Environment) -> Iterator[str]:
+        if self.unknown_model:
+            yield f"Your code loads {self.unknown_model}, which is not known. Give --model."
+        is_whole = setup.lists_untracked and not self.has_run
+        lacking = [
+            e for e in self.packages if is_whole and not setup.has(e) and e not in setup.all_places
+        ]
+        if lacking := [each for each in lacking if each not in setup.unknown]:
+            yield f"Your code needs {', '.join(lacking)}, which these versions lack."
 
     @property
     def not_covered(self) -> tuple[str, ...]:
         limit = "What your code does: only its names and arguments were read, and it was not run."
-        return (limit,) * bool(self.scripts)
+        return (limit,) if self.users and not self.has_run else ()
 
     def notes(self, versions: Mapping[str, str]) -> Iterator[str]:
         """`versions` are those of the answer, and empty if it has none."""
@@ -57,28 +90,25 @@ class OwnCode(NamedTuple):
             yield from code.notes
         if self.model:
             yield from self.model.notes(versions)
-        if self.project and self.project.findings(versions):
-            yield _ONLY_WARNS
         if unchecked := self.scripts and versions and self.scripts.unchecked(versions):
             yield f"Your code's use of these was not checked: {'; '.join(unchecked)}."
 
     def touches(self, rule: Rule) -> bool | None:
         """None where none of the user's scripts was read."""
-        if not any(code and code.files for code in (self.scripts, self.project)):
-            return None
-        return any(code.touches(rule) for code in self.codes)
+        return any(code.touches(rule) for code in self.codes) if self.users else None
 
     def faults(self, versions: Mapping[str, str], model_ran: bool = False) -> Iterator[Fault]:
         for code in self.codes:
-            counts, subject = code is self.scripts, "your code"
-            if self.model and code is self.model.code:
-                counts, subject = not model_ran and self.model.loads(versions), "the model's code"
+            counts, is_users = True, code is self.users
+            if self.model and not is_users:
+                counts = not model_ran and self.model.loads(versions)
             for each in code.findings(versions):
                 yield Fault(
                     each.rule,
                     each.rule.basis,
                     certain=counts and (each.certain or each.rule.id in self.heeded),
-                    subject=subject,
+                    subject="your code" if is_users else "the model's code",
+                    is_in_users_code=is_users,
                     location=Location(each.file, each.line, each.cell),
                 )
 
@@ -87,7 +117,6 @@ class OwnCode(NamedTuple):
         edits = {
             (each.rule.id, Location(each.file, each.line, each.cell)): each.edits
             for code in self.codes
-            if code is not self.project
             for each in code.findings(releases_in(setup), with_edits=True)
         }
         return [
@@ -110,7 +139,7 @@ class OwnCode(NamedTuple):
             return self
         from hf_compat.questions.scripts.model_code import read_model
 
-        trusted = trusted or bool(self.scripts and self.scripts.trusts_remote_code)
+        trusted = trusted or bool(self.users and self.users.trusts_remote_code)
         return self._replace(model=read_model(subject, listed, trusted))
 
 

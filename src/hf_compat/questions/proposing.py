@@ -27,8 +27,13 @@ class Proposer:
         start: Environment,
         limits: Mapping[str, str],
         also: Sequence[Rule] = (),
+        others: Judge | None = None,
     ) -> None:
-        """`start` is what the user has, if anything. `also` are further rules to avoid."""
+        """`start` is what the user has, if anything. `also` are further rules to avoid.
+
+        A proposal must have no fault for the `others`' question either.
+        """
+        self._others = others
         self.judge, self.known, self.start = judge, judge.known, start
         self.timeline = Timeline(self.known.releases, self.known.catalog.plans, start.target.python)
         affecting = self.known.breakages_of(listed.required)
@@ -39,7 +44,7 @@ class Proposer:
         self._additions: list[tuple[Rule, str]] = []
         self.picker = Picker(self.known, start.target, limits, ())
         self.picker.passes, self.picker.installed = self.passes, start.versions
-        self.picker.unknown = start.unknown
+        self.picker.unknown, self.picker.is_installed = start.unknown, start.is_installed
         self.picker.enforced = {*self.known.catalog.packages, *judge.neighbours}
         for rule in self.rules:
             self._heed(rule)
@@ -66,9 +71,12 @@ class Proposer:
             if (setup := self.pick(fixed, wished)) is None:
                 break
             judgement = self.judge.judge(setup)
-            if not judgement.faults:
+            failed = (
+                judgement if judgement.faults or not self._others else self._others.judge(setup)
+            )
+            if not failed.faults:
                 return judgement
-            if not self.learn_from(judgement):
+            if not self.learn_from(failed):
                 break
         return None
 

@@ -30,7 +30,7 @@ def judge_for(
     asked = {*question.constraints, *code.packages} & catalog.neighbours.keys()
     neighbours = asked if tasks_were_named else catalog.neighbours.keys()
     readers: list[Reader] = [partial(_binaries, catalog), partial(_model_types, known), code.read]
-    return Judge(known, question, tasks_were_named, ignored, readers, neighbours, code.touches)
+    return Judge(known, question, tasks_were_named, ignored, readers, neighbours, code)
 
 
 def _binaries(

@@ -1,12 +1,14 @@
 """Refreshes the stored release lists from the package index."""
 
 import io
+import re
 import tarfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date
+from itertools import product
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -15,13 +17,13 @@ from msgspec.structs import replace
 from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 from remotezip import RemoteZip, RemoteZipError
 
 from hf_compat.catalog.tables import Catalog
 from hf_compat.errors import ToolError
-from hf_compat.evidence.records import Release
+from hf_compat.evidence.records import WHEEL_PLATFORMS, Release
 from hf_compat.evidence.releases import read_releases, write_releases
 from hf_compat.evidence.runs import read_runs
 from hf_compat.package_index import IndexFile, project_files
@@ -63,6 +65,7 @@ def fetch_releases(
             seen,
             date=min(times, default=seen.date),
             yanked=all(file.is_yanked for file in files),
+            wheels=_wheels(files) if package in tracked else None,
             requires_python=_valid_specifier(files[0].requires_python or ""),
         )
         if release.depends is not None or release.date < REQUIREMENTS_SINCE:
@@ -94,6 +97,25 @@ def _final_releases(files: list[IndexFile]) -> dict[Version, list[IndexFile]]:
         if not version.is_prerelease:
             found[version].append(file)
     return found
+
+
+def _wheels(files: list[IndexFile]) -> dict[str, str] | None:
+    """None for a release that any platform can install, or that is always built from source."""
+    names = (file.filename for file in files if file.filename.endswith(".whl"))
+    tags = [tag for name in names for tag in parse_wheel_filename(name)[3]]
+    if not tags or any(tag.platform == "any" for tag in tags):
+        return None
+    found: dict[str, set[tuple[int, str]]] = defaultdict(set)
+    for tag, (platform, pattern) in product(tags, WHEEL_PLATFORMS.items()):
+        python = re.fullmatch(r"(?:cp|py)3(\d*)", tag.interpreter)
+        if python and re.fullmatch(pattern, tag.platform) and not tag.abi.endswith("t"):
+            found[platform].add((int(python[1] or 0), "+" if tag.abi in ("abi3", "none") else ""))
+    if "linux-x86_64" not in found and any(file.filename.endswith(".tar.gz") for file in files):
+        return None
+    return {
+        platform: " ".join(f"3.{minor}{more}" for minor, more in sorted(pythons))
+        for platform, pythons in sorted(found.items())
+    }
 
 
 def _valid_specifier(text: str) -> str:

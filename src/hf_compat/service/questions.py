@@ -15,7 +15,7 @@ def encodable(text: str) -> str:
 
 class _Question(BaseModel):
     model_config = ConfigDict(extra="forbid")
-    model: str = "llama"
+    model: str | None = None
     python: str | None = None
     variant: str | None = None
     framework: str | None = None

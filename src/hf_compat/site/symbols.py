@@ -10,6 +10,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from hf_compat.answers import SymbolHistory
+from hf_compat.catalog.renames import load_renames
 from hf_compat.evidence.tables import Tables
 from hf_compat.site import settings
 from hf_compat.site.settings import Carried
@@ -17,6 +18,7 @@ from hf_compat.snapshot import cache
 from hf_compat.symbols import view
 from hf_compat.symbols.index import Index
 from hf_compat.symbols.manifest import runs
+from hf_compat.symbols.replacements import latest_replacement
 from hf_compat.symbols.storage import PackageFile
 from hf_compat.symbols.view import Lookup, Symbol, View
 from hf_compat.versions import in_range
@@ -75,7 +77,7 @@ class _Package:
     """Looks a name up only in the releases where its records change."""
 
     def __init__(self, index: Index, package: str, carried: Carried) -> None:
-        self._package, self._carried = package, carried
+        self._index, self._package, self._carried = index, package, carried
         self._file = PackageFile(index.folder / f"{package}.zip")
         self._views = [index.at(index.beside(package, e)) for e in index.releases(package)]
         self._members: dict[str, dict[str, list[str]]] = {}
@@ -155,16 +157,18 @@ class _Package:
         return self._members[cls.module][cls.qualname]
 
     def _strip(self, name: str, edges: set[int]) -> Strip:
-        letters, replacement, count = "", "", len(self._views)
+        letters, count = "", len(self._views)
         while (at := len(letters)) < count:
             lookup = self._look_up(self._views[at], name)
             if (symbol := lookup.found) and symbol.package == self._package:
                 edges = edges | self._edges(symbol.module, symbol.qualname)
-                replacement = symbol.replacement or replacement
             elif symbol:  # another package may deprecate it at any time
                 edges = edges | {at + 1}
             letters += _letter(lookup) * (min((e for e in edges if e > at), default=count) - at)
-        return Strip(name, _packed(letters), replacement)
+        # Asking is slow, and only a name with a notice or a declared successor has much to gain.
+        is_replaced = "d" in letters or load_renames().of(name)
+        successor = latest_replacement(self._index, name) if is_replaced else None
+        return Strip(name, _packed(letters), successor.new if successor else "")
 
     def _look_up(self, stack: View, name: str) -> Lookup:
         """Following the exports of modules that are left out would take half of the time."""

@@ -82,6 +82,8 @@ def as_listed(listing: Listing, catalog: Catalog, timeline: Timeline) -> tuple[E
         all_places=places,
         bounds=_bounds(listing),
         builds=_builds(listing.entries, versions),
+        is_installed=listing.kind in ("installed", "pasted"),
+        pinned=frozenset(each.name for each in asked if each.pin),
     )
     return setup, listing.kind == "requirements" and not whole and not setup.refusal
 

@@ -20,7 +20,7 @@ _DECLARATIONS = ("environment.yml", "environment.yaml", *declarations.OF_A_PROJE
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
-    model: str = "llama"
+    model: str | None = None
     tasks: tuple[str, ...] | str = ()
     variant: str | None = None
     framework: str | None = None

@@ -27,7 +27,6 @@ class History(NamedTuple):
     unknown: list[str]  # nothing is claimed of these
     present: list[str]  # `having` as specifiers, any of which may hold
     deprecated: list[str]  # the releases that warn about it
-    replacement: str | None  # dotted in full where it can be found
     symbol: Symbol | None  # as the last release that has it defines it
 
 
@@ -90,7 +89,6 @@ class Index:
         having = {version: each.found for version, each in lookups.items() if each.found}
         unknown = [version for version, each in lookups.items() if each.status == "unknown"]
         deprecated = [version for version, symbol in having.items() if symbol.deprecated]
-        advice = (self._replacement(name, each, having[each]) for each in reversed(deprecated))
         return History(
             name,
             package,
@@ -98,17 +96,8 @@ class Index:
             unknown,
             self.specifiers(package, having),
             deprecated,
-            next(filter(None, advice), None),
             having[list(having)[-1]] if having else None,
         )
-
-    def _replacement(self, name: str, version: str, symbol: Symbol) -> str:
-        if not (advised := symbol.replacement):
-            return ""
-        stack = self.at(self.beside(symbol.package, version))
-        owners = [name.rsplit(".", up)[0] for up in range(1, name.count(".") + 1)]
-        spellings = [*(f"{owner}.{advised}" for owner in owners), advised]
-        return next((each for each in spellings if stack.find(each).found), advised)
 
     def specifiers(self, package: str, versions: Iterable[str]) -> list[str]:
         """One for each unbroken run of releases. A run that reaches the newest has no ceiling."""

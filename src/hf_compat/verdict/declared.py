@@ -3,13 +3,17 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from hf_compat.environment import Environment, Target
 from hf_compat.evidence.records import Release
 from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.evidence import Evidence
+from hf_compat.verdict.faults import Fault
 from hf_compat.versions import NOT, PYTHON, in_range, is_release, parse_bound
 
 CONFLICT = "declared-conflict"
+REFUSED = "pip will refuse to install these versions"
 
 
 def conflict(packages: Sequence[str], error: str, ranges: Mapping[str, str] | None = None) -> Rule:
@@ -54,6 +58,7 @@ def conflicts(
     known: Evidence, setup: Environment, declarers: Iterable[str] | None = None
 ) -> Iterator[Rule]:
     tracked, parts, python = known.catalog.packages, known.catalog.dependencies, setup.target.python
+    platform = setup.target.platform
     if declarers is None:
         declarers = (e for e in setup.versions if e in known.releases or e in setup.bounds)
     for name in declarers:
@@ -62,6 +67,9 @@ def conflicts(
         subject, pinned = f"{name} {own} requires", {name: f"=={own}"}
         if (release := known.timeline.release(name, own)) and not release.supports(python):
             error = f"{subject} Python {release.requires_python}, not {python}"
+            yield conflict([name], error, {**pinned, PYTHON: f"=={python}"})
+        elif release and not setup.is_installed and not release.has_wheel(python, platform):
+            error = f"{name} {own} has no wheel for Python {python} on {platform}"
             yield conflict([name], error, {**pinned, PYTHON: f"=={python}"})
         for other, bound in bounds_in(known, setup, name).items():
             version = setup.versions.get(other)
@@ -75,6 +83,17 @@ def conflicts(
                 found = f"not {version}" if version else "which is missing"
                 error = f"{subject} {other}{bound}, {found}"
                 yield conflict([name, other], error, {**pinned, other: f"{NOT}{bound}"})
+
+
+def as_fault(known: Evidence, setup: Environment, rule: Rule, counts: bool) -> Fault:
+    """An installer refuses any missed bound. Once installed, only one that is enforced fails."""
+    if not rule.ranges:
+        return Fault(rule, "declared", certain=counts)
+    if not setup.is_installed:
+        return Fault(replace(rule, summary=REFUSED) if counts else rule, "declared", certain=counts)
+    declarer, other = rule.packages[0], rule.packages[-1]
+    is_enforced = other in known.catalog.dependencies.enforced.get(declarer, ())
+    return Fault(rule, "declared", certain=counts and (is_enforced or not setup.has(other)))
 
 
 def refusal(known: Evidence, setup: Environment) -> list[Rule]:

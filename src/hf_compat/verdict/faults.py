@@ -28,6 +28,8 @@ class Fault(NamedTuple):
     location: Location | None = None
     edits: tuple[Edit, ...] = ()
 
+    is_in_users_code: bool = False
+
     @property
     def finding(self) -> Finding:
         rule, subject = self.rule, self.subject or checks_in_words(self.checks)

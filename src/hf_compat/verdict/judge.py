@@ -1,6 +1,6 @@
 """The verdict on a set of versions. Every question gets it from here."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -27,6 +27,17 @@ class Reader(Protocol):
         """Faults that are read and not run. `unsettled` are the cases that no run speaks for."""
 
 
+class Code(Protocol):
+    """The user's own code, and their model's."""
+
+    @property
+    def tasks(self) -> Sequence[str]: ...
+    def touches(self, rule: Rule) -> bool | None: ...
+    def mentions(self, words: Sequence[str]) -> bool | None: ...
+    def not_run(self, setup: Environment) -> str: ...
+    def doubts(self, setup: Environment) -> Iterable[str]: ...
+
+
 class Judgement(Struct, frozen=True, kw_only=True):
     question: Question
     listed: Checklist
@@ -39,6 +50,7 @@ class Judgement(Struct, frozen=True, kw_only=True):
     chosen: Assessment | None  # the same, if its pass carries over
     variants: dict[str, Verdict] = {}
     predated: Sequence[Fault] = ()
+    not_run: str = ""  # the code that the question is about and no run has executed
 
     @property
     def setup(self) -> Environment:
@@ -50,13 +62,24 @@ class Judgement(Struct, frozen=True, kw_only=True):
 
     @property
     def verdict(self) -> Verdict:
-        # A stand-in neither clears nor condemns the model that it stands for.
-        own_code_ran = not stand_ins.replaced(self.likeness.known.catalog, self.question.model)
+        found = self._verdict(self.faults, bool(self.chosen))
+        return "untested" if found == "verified" and self.not_run else found
+
+    @property
+    def stack_verdict(self) -> Verdict:
+        """On the versions alone, whatever the user's code does with them."""
+        known = [each for each in (*self.faults, *self.set_aside) if not each.is_in_users_code]
+        passed = bool(self.carry and not (self.carry.unsupported or known))
+        return self._verdict([each for each in self.faults if each in known], passed)
+
+    def _verdict(self, faults: Sequence[Fault], passed: bool) -> Verdict:
+        catalog, model = self.likeness.known.catalog, self.question.model
         if self.variants:
             return "untested"
-        if any(own_code_ran or not _is_of_the_model(each) for each in self.faults):
+        # Another model neither clears nor condemns the one that it stands for.
+        if any(not (stand_ins.replaced(catalog, model) and _is_of_the_model(e)) for e in faults):
             return "broken"
-        return "verified" if self.chosen and own_code_ran else "untested"
+        return "verified" if passed and not stand_ins.notes(catalog, model) else "untested"
 
     @property
     def outlook(self) -> Outlook | None:
@@ -81,7 +104,7 @@ class Judge(Struct, frozen=True):
     ignored: Collection[str] = ()
     readers: Sequence[Reader] = ()
     neighbours: Collection[str] = ()  # those that the question is about, beside the tracked ones
-    concerns_code: Callable[[Rule], bool | None] | None = None
+    code: Code | None = None
 
     def judge(self, setup: Environment) -> Judgement:
         likeness = Likeness(self.known, setup)
@@ -92,7 +115,7 @@ class Judge(Struct, frozen=True):
 
         question = judgement.question
         variants = self.known.catalog.models[question.model].variants
-        if variants and not question.variant and judgement.verdict != "verified":
+        if variants and not question.variant and judgement.stack_verdict != "verified":
             each = {
                 v: self._judge(replace(question, variant=v), likeness).verdict for v in variants
             }
@@ -120,7 +143,9 @@ class Judge(Struct, frozen=True):
         certain = [each for each in found if each.certain]
         lesser = [each for each in found if not (each.certain or self.ignores(each.rule))]
         carries = carry and not (certain or carry.unsupported)
-        is_open = not certain and (not carries or stand_ins.replaced(catalog, question.model))
+        is_open = not certain and (not carries or stand_ins.notes(catalog, question.model))
+        doubts = doubts_about(likeness, question, listed, ran, lesser) if is_open else []
+        about_code = [Doubt(each) for each in self.code.doubts(setup)] if self.code else []
         return Judgement(
             question=question,
             listed=listed,
@@ -128,7 +153,8 @@ class Judge(Struct, frozen=True):
             faults=[each for each in certain if not self.ignores(each.rule)],
             lesser=lesser,
             set_aside=[each for each in certain if self.ignores(each.rule)],
-            doubts=doubts_about(likeness, question, listed, ran, lesser) if is_open else (),
+            doubts=[*doubts, *about_code],
+            not_run=self.code.not_run(setup) if self.code else "",
             carry=carry,
             chosen=assess(catalog, listed, carry.measured) if carry and carries else None,
         )
@@ -150,7 +176,7 @@ class Judge(Struct, frozen=True):
             missed += declared.refusal(known, setup)
         used = {*known.stacks.packages, *known.catalog.neighbours}
         return [
-            Fault(rule, "declared", certain=not rule.ranges or rule.packages[0] in deciding)
+            declared.as_fault(known, setup, rule, not rule.ranges or rule.packages[0] in deciding)
             for rule in missed
             if not (ran and all(setup.versions.get(e) == ran.get(e) for e in rule.packages))
             and (not rule.ranges or rule.packages[0] in used or rule.packages[-1] in deciding)

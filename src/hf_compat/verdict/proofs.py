@@ -32,7 +32,7 @@ def impossible(
     names = sorted({*needed, *question.constraints})
     # With no known release, a package may yet have one that fits.
     choices = {e: releases for e in names if (releases := allowed(known, e, question.constraints))}
-    if question.python_is_fixed and (found := _drop_other_pythons(choices, question.python)):
+    if question.python_is_fixed and (found := _drop_other_pythons(choices, question)):
         return [found]
     if found := _drop_unsatisfiable(choices):
         return [found]
@@ -92,13 +92,18 @@ def _declared(packages: Sequence[str], error: str) -> Fault:
     return Fault(conflict(packages, error), "declared")
 
 
-def _drop_other_pythons(choices: Choices, python: str) -> Fault | None:
+def _drop_other_pythons(choices: Choices, question: Question) -> Fault | None:
+    python, platform = question.python, question.platform
     for package, releases in choices.items():
-        choices[package] = [release for release in releases if release.supports(python)]
+        choices[package] = [
+            e for e in releases if e.supports(python) and e.has_wheel(python, platform)
+        ]
         if not choices[package]:
             newest = releases[-1]
-            error = f"{package} {newest.version} requires Python {newest.requires_python}"
-            return _declared([package], error)
+            lack = f"has no wheel for Python {python} on {platform}"
+            if not newest.supports(python):
+                lack = f"requires Python {newest.requires_python}"
+            return _declared([package], f"{package} {newest.version} {lack}")
     return None
 
 

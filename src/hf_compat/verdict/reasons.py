@@ -13,16 +13,23 @@ _DIFFERENCES_SHOWN = 8
 
 def outlook_reason(judgement: Judgement) -> str:
     if judgement.outlook == "likely":
-        rate = judgement.likeness.known.catalog.outlook
-        return (
-            "No known fault applies, and releases around these have passed together. "
-            f"Of {rate.likely} unseen stacks that met this test, {rate.passed} passed."
-        )
+        return _why_likely(judgement)
     if judgement.outlook is None:
         return ""
     if judgement.doubts:
         return judgement.doubts[0].text
     return "A known failure applies, which was set aside or was seen only on a stand-in."
+
+
+def _why_likely(judgement: Judgement) -> str:
+    if judgement.chosen:
+        return f"The probes passed on these versions, but {judgement.not_run} was not run."
+    reason = "No known fault applies, and releases around these have passed together."
+    record, question = judgement.likeness.known.catalog.outlook, judgement.question
+    asked = (question.model, {*question.tasks}, question.framework)
+    if asked != (record.model, {*record.tasks}, None) or judgement.not_run:
+        return reason
+    return f"{reason} Of {record.likely} unseen stacks that met this test, {record.passed} passed."
 
 
 def reasons(judgement: Judgement) -> Iterator[str]:

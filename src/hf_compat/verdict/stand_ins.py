@@ -20,7 +20,7 @@ def caps(catalog: Catalog, model: str) -> dict[str, SpecifierSet]:
 
 def notes(catalog: Catalog, model: str) -> tuple[str, ...]:
     stand_in = catalog.models[model].stand_in
-    return (f"Only a stand-in ran: {stand_in.ran}.",) if stand_in and stand_in.model else ()
+    return (f"Only a stand-in ran: {stand_in.ran}.",) if stand_in else ()
 
 
 def cap_findings(catalog: Catalog, model: str) -> tuple[Finding, ...]:

@@ -41,7 +41,7 @@ def _from_probes(judge: Judge, judgement: Judgement) -> Iterator[Caution]:
             told.add(name)
             if rule.kind == "hazard":
                 text = f"fails with {probes[name].summary}. {probes[name].hazard}"
-                concerns = judge.concerns_code and judge.concerns_code(rule)
+                concerns = judge.code.touches(rule) if judge.code else None
                 yield Caution(name, "hazard", text, rule.error, fault.basis, None, concerns)
             elif cause_of(rule.error) not in causes:
                 yield Caution(name, "fault", f"fails with {rule.error}", rule.error, fault.basis)

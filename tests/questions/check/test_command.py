@@ -113,8 +113,15 @@ def test_run_probes_an_environment_in_place_with_the_users_script(tmp_path):
     assert check_json(*arguments)[0] == 3
     (tmp_path / "smoke.py").write_text("import datasets\ndatasets.no_such_name\n")
     code, answer = check_json(*arguments, "--run", "--script", tmp_path / "smoke.py")
-    assert (code, answer["findings"][0]["id"]) == (1, "script")
+    assert (code, answer["findings"][0]["id"], answer["stack_verdict"]) == (1, "script", "verified")
     assert "no_such_name" in answer["findings"][0]["error"]
+    for text, expected in {
+        "import datasets": 0,
+        "import sys\nif sys.argv[1:]:\n    from datasets import load_metric": 1,
+        "open('data/train.jsonl')": 3,
+    }.items():
+        (tmp_path / "smoke.py").write_text(text)
+        assert check_json(*arguments, "--run", "--script", tmp_path / "smoke.py")[0] == expected
     assert check_json(*arguments)[0] == 0
     assert sorted(env.rglob("*")) == before
 

@@ -229,7 +229,7 @@ def test_an_override_that_its_base_class_has_outgrown(name):
     call = "loss = self.compute_loss(model, inputs, num_items_in_batch=num_items_in_batch)"
     match = first(log(error, call, TRAINER, "training_step"))
     assert "transformers down to 4.45.2" in match.fix
-    assert f"give {name}.compute_loss num_items_in_batch=None" in match.fix
+    assert f"have {name}.compute_loss take num_items_in_batch, and divide" in match.fix
 
 
 def test_a_library_that_uses_the_symbol_may_move_instead():

@@ -80,15 +80,94 @@ def test_ci_formats_point_into_a_notebooks_json(project):
     assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == line
 
 
-def test_a_bare_check_warns_until_the_scripts_are_listed(project):
+def test_a_bare_check_counts_what_entry_points_reach(project):
     (project / "old.py").write_text("print 'Python 2'\n")
+    (project / "unused.py").write_text("def f():\n    from transformers import AdamW\n")
+    (project / "third_party").mkdir()
+    (project / "third_party/run.py").write_text("from transformers import AdamW\nprint(1)\n")
     code, found = check_json("--python=3.11", "--task=train")
-    assert code != 1
-    assert places(found["warnings"]) == [("train.py", 3)]
-    assert any("old.py does not parse" in each for each in found["notes"])
-    (project / "pyproject.toml").write_text("[tool.compat]\nscripts = ['train.py']\n")
-    code, found = check_json("--python=3.11")
     assert (code, places(found["findings"])) == (1, [("train.py", 3)])
+    assert places(found["warnings"]) == [("third_party/run.py", 1), ("unused.py", 2)]
+    assert any("old.py does not parse" in each for each in found["notes"])
+
+
+@pytest.fixture
+def verified(project):
+    lock = resolve_json("--task=train", "--with=transformers==4.48.3", "--python=3.11")[1]["lock"]
+    (project / "requirements.txt").write_text("\n".join(lock))
+
+
+def test_code_that_was_only_read_is_at_best_likely(verified):
+    code, found = check_json(*ASKED, "--script=train.py")
+    verdicts = (found["verdict"], found["outlook"], found["stack_verdict"])
+    assert (code, verdicts) == (3, ("untested", "likely", "verified"))
+    assert "unseen stacks" not in found["outlook_reason"]
+    assert check_json(*ASKED, "--script=train.py", "--accept=likely")[0] == 0
+    bare = compat("check", "--python=3.11")
+    assert (bare.returncode, "read, and not run" in bare.stdout) == (0, True)
+
+
+def test_the_uses_that_could_not_be_checked_are_counted(project):
+    before = check_json(*ASKED, "--script=train.py")[1]["code"]
+    (project / "train.py").write_text(f"{TRAIN}TrainingArguments(**load())\n")
+    after = check_json(*ASKED, "--script=train.py")[1]["code"]
+    assert after == {"ran": False, "uses": before["uses"] + 1, "unchecked": before["unchecked"] + 1}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "transformers.AutoModelForCausalLM.from_pretrained('Qwen/Qwen3-8B')",
+        "parser.add_argument('--model_name', type=str, default='Qwen/Qwen3-8B')",
+    ],
+)
+def test_the_model_is_the_one_that_the_code_names(project, verified, line):
+    (project / "train.py").write_text(f"import transformers\n{line}\n")
+    code, found = check_json("--python=3.11")
+    assert (code, found["model"], found["stack_verdict"]) == (1, "qwen3", "broken")
+    assert check_json("--python=3.11", "--model=llama")[1]["model"] == "llama"
+
+
+def test_a_model_that_cannot_be_identified_is_not_passed_as_llama(project, verified):
+    (project / "train.py").write_text(
+        f"{TRAIN}import transformers as t\nt.AutoModel.from_pretrained('./x')"
+    )
+    code, found = check_json("--python=3.11")
+    assert (code, found["outlook"], "./x" in found["outlook_reason"]) == (3, "unknown", True)
+
+
+@pytest.mark.parametrize(("steps", "code"), [("8", 1), ("args.steps", 1), ("1", 3)])
+def test_accumulation_counts_where_the_code_accumulates(project, steps, code):
+    lock = resolve_json("--task=train", "--with=transformers==4.44.2", "--python=3.11")[1]["lock"]
+    (project / "requirements.txt").write_text("\n".join(lock))
+    (project / "train.py").write_text(
+        TRAIN.replace('"no"', f'"no", gradient_accumulation_steps={steps}')
+    )
+    assert check_json(*ASKED, "--script=train.py", "--task=train")[0] == code
+
+
+def test_the_projects_own_packages_are_not_the_libraries(project):
+    for file in ("datasets/__init__.py", "vendor/peft/src/peft/__init__.py"):
+        (project / file).parent.mkdir(parents=True)
+        (project / file).write_text("mine = 1\n")
+    (project / "tools").mkdir()
+    (project / "tools/run.py").write_text(
+        "import sys\nfrom pathlib import Path\nTOP = Path(__file__).parents[1] / 'vendor'\n"
+        "sys.path.insert(0, str(TOP / 'peft/src'))\n"
+        "from datasets import mine\nfrom peft import mine"
+    )
+    (project / "requirements.txt").write_text(f"{PINS}peft==0.15.2\ndatasets==3.5.0\n")
+    _, found = check_json(*ASKED, "--script=tools/run.py")
+    assert places([*found["findings"], *found["warnings"]]) == []
+
+
+def test_one_cause_is_told_once_and_python_comes_before_configs(project):
+    for number in range(30):
+        (project / f"a{number}.yaml").write_text("output_dir: x\ndispatch_batches: true\n")
+    (project / "train.py").write_text(f"{TRAIN}TrainingArguments(**load())\n")
+    text = " ".join(compat("check", "--python=3.11").stdout.split())
+    assert text.count("takes no dispatch_batches") == 1
+    assert text.index("train.py:3") < text.index("a0.yaml:2") < text.index("and 26 more")
 
 
 @pytest.mark.parametrize(
@@ -111,7 +190,7 @@ def test_a_script_that_needs_an_absent_library_is_not_verified(project):
 def test_resolve_names_the_line_that_holds_a_package_back(project, guard):
     (project / "train.py").write_text(TRAIN.replace("arguments = ", f"if {guard}: arguments = "))
     code, found = resolve_json("--script=train.py", "--python=3.11")
-    assert (code, found["tasks"]) == (0, ["train"])
+    assert (code, found["tasks"], found["stack_verdict"]) == (3, ["train"], "verified")
     assert in_range(found["pins"]["transformers"], ">=4.49,<4.51")
     assert places(found["held_back"]) == [("train.py", 3)]
 

@@ -64,3 +64,11 @@ def test_a_config_that_feeds_nothing_gets_a_note(tmp_path):
     (tmp_path / "ds.json").write_text('{"zero_optimization": {"stage": 2}}')
     (note,) = read_scripts([tmp_path / "ds.json"]).notes
     assert "ds.json does not evidently feed" in note
+
+
+def test_a_key_that_another_class_of_the_parser_takes_is_no_finding(tmp_path):
+    files = {
+        "dpo.yaml": f"{COMMON}trust_remote_code: true\nbeta: 0.1",
+        "a.py": "import trl\ntrl.TrlParser((trl.DPOConfig, trl.ModelConfig)).parse_yaml_file(e)",
+    }
+    assert found(tmp_path, files, {"transformers": "4.48.3", "trl": "0.14.0"}) == []

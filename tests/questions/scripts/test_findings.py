@@ -177,15 +177,79 @@ ON_NEW = {
             raise SystemExit("too many")
         transformers.AdamW  # fails
         if sys.argv[1:]:
-            transformers.AdamW  # maybe
+            transformers.AdamW  # fails
         def never_called():
             transformers.AdamW  # maybe
         def handed_over(old=False):
             if old:
-                transformers.AdamW  # maybe
+                transformers.AdamW  # fails
             transformers.AdamW  # fails
         if __name__ == "__main__":
             fire.Fire(handed_over)
+    """,
+    "flags and the environment": """
+        import argparse, os, sys, torch
+        args = argparse.ArgumentParser().parse_args()
+        if args.train and not os.environ.get("DRY"):
+            transformers.AdamW  # fails
+        elif torch.cuda.is_available():
+            transformers.AdamW  # fails
+        match args.mode:
+            case "old":
+                transformers.AdamW  # fails
+        for each in []:
+            transformers.AdamW
+        if args.quick:
+            sys.exit(0)
+        transformers.AdamW  # fails
+    """,
+    "version tests that cannot be followed": """
+        import elsewhere
+        is_old = elsewhere.compare(transformers.__version__, "4.46")
+        if is_old:
+            transformers.AdamW  # maybe
+        if input() and elsewhere.version_below("transformers", "4.46"):
+            transformers.AdamW  # maybe
+        if transformers.__version__.lower().startswith("4.44"):
+            transformers.AdamW
+    """,
+    "handlers that only report": """
+        import logging, sys, traceback
+        def die(text): sys.exit(text)
+        def one():
+            try: Trainer(args=TrainingArguments("o", evaluation_strategy="no")).train()  # fails
+            except Exception:
+                logging.exception("training failed")
+                return 1
+        def two():
+            try: options = TrainingArguments("o", evaluation_strategy="no")  # fails
+            except TypeError as error: die(str(error))
+        def three():
+            try: options = TrainingArguments("o", evaluation_strategy="no")  # fails
+            except Exception: traceback.print_exc()
+        def four():
+            options = None
+            try: options = TrainingArguments("o", evaluation_strategy="no")
+            except Exception: pass
+        one(), two(), three(), four()
+    """,
+    "a fallback that is none": """
+        try:
+            from transformers import AdamW
+        except ImportError:
+            AdamW = None
+        if AdamW is not None:
+            AdamW([])
+        AdamW([])  # fails
+    """,
+    "code after an exit": """
+        import sys
+        def stop_if_new():
+            if int(transformers.__version__.split(".")[1]) >= 50:
+                print("nothing to do")
+                sys.exit()
+        stop_if_new()
+        from transformers import AdamW
     """,
     "patches": """
         import torch
@@ -258,6 +322,14 @@ def test_a_version_guard_is_decided_either_way(guard):
     assert found(code, NEW) == {(17, True)}
 
 
+def test_a_keyword_of_the_class_that_another_flag_picks_only_warns():
+    text = (
+        "import trl\ncls = trl.DPOConfig if input() else trl.SFTConfig\n"
+        "options = {}\nif input(): options['beta'] = 1\ncls(**options)"
+    )
+    assert found(read_script_text(text), NEW) == {(4, False)}
+
+
 def only_rule(text, versions):
     (finding,) = read_script_text(text).findings(versions)
     return finding.rule
@@ -269,7 +341,10 @@ def test_a_rule_has_pythons_error_and_every_failing_release():
         "TypeError: SFTConfig.__init__() got an unexpected keyword argument 'max_seq_length'"
     )
     assert (rule.basis, rule.packages) == ("source", ("trl",))
-    assert rule.summary == "SFTConfig takes no max_seq_length since trl 0.20.0; use max_length"
+    assert rule.summary == (
+        "SFTConfig takes no max_seq_length since trl 0.20.0; use max_length "
+        "(None no longer cuts rows at 1,024 tokens)"
+    )
     failing = [e for e in ("0.8.6", "0.9.6", "0.19.1", "0.20.0", "99") if rule.covers({"trl": e})]
     assert failing == ["0.8.6", "0.20.0", "99"]
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from hf_compat.answers import Checked, Question
-from hf_compat.catalog.checklist import applies, checklist
+from hf_compat.catalog.checklist import applies, checklist, trains
 from hf_compat.catalog.tables import Catalog
 from hf_compat.environment import Environment
 from hf_compat.errors import UnprobeableError, UsageError
@@ -14,7 +14,8 @@ from hf_compat.log import step
 from hf_compat.questions.check import report
 from hf_compat.questions.check.request import CheckRequest
 from hf_compat.questions.check.settling import Settler
-from hf_compat.questions.model.subject import Subject, identify
+from hf_compat.questions.model.named import subject_for
+from hf_compat.questions.model.subject import Subject
 from hf_compat.questions.options import as_function, names_in, several, staleness
 from hf_compat.questions.own_code import OwnCode, read_own_code, releases_in
 from hf_compat.questions.reading import judge_for
@@ -50,15 +51,7 @@ def answer(library: Library, request: CheckRequest) -> Checked:
 
     setup = _with_new_releases_read(library, request, setup)
 
-    subject = identify(
-        library,
-        os.fspath(request.model),
-        request.variant,
-        request.run,
-        request.trust_remote_code,
-        request.sealed,
-    )
-    code = _code(request)
+    subject, code = subject_for(library, request, request.model, _code(request))
     question = _question(library, request, setup, subject, code)
     subject = subject.for_tasks(library, question.tasks)
     if not request.sealed:
@@ -74,6 +67,7 @@ def answer(library: Library, request: CheckRequest) -> Checked:
     if subject.obstacle:
         judgement, before = judgement.withheld(subject.obstacle), None
     judgement = replace(judgement, faults=code.with_edits(judgement.faults, setup))
+    code = code._replace(has_run=bool(request.smoke_test and request.run and not judgement.not_run))
     fix = settler.fix(judgement, {*kept, *upgrades})
     comparison = None
     if before:
@@ -81,9 +75,17 @@ def answer(library: Library, request: CheckRequest) -> Checked:
         old = settler.settle(before) if judgement.faults else settler.judge.judge(before)
         comparison = report.compared(old, judgement)
     found = report.report(settler.judge, judgement, fix, comparison, request)
-    notes = (*subject.notes, *code.notes(releases_in(setup)), *found.notes)
+    notes = (
+        *subject.notes,
+        *code.notes(releases_in(setup)),
+        *found.notes,
+        *report.fix_notes(settler.judge, judgement, fix, kept),
+    )
     found = replace(
-        found, not_covered=(*found.not_covered, *code.not_covered), code_read=code.files
+        found,
+        not_covered=(*found.not_covered, *code.not_covered),
+        code_read=code.files,
+        code=code.summary(releases_in(setup)),
     )
     return replace(found, model=subject.label, notes=notes, staleness=staleness(library))
 
@@ -96,7 +98,7 @@ def _code(request: CheckRequest) -> OwnCode:
         from hf_compat.questions.scripts.api import read_script_text
 
         return OwnCode(scripts=read_script_text(request.script_text))
-    if request.smoke_test or request.sealed:
+    if request.sealed:
         return OwnCode()
     is_bare = not several(request.requirements) and request.env is None and request.text is None
     root = request.project or (project.root() if is_bare else None)
@@ -168,7 +170,10 @@ def _question(
         raise UsageError(f"{setup.source} has none of the packages that compat tracks.")
     if not tasks and (possible := scope.possible_tasks(catalog, question.model, setup)):
         used = tuple(e for e in code.tasks if _is_meant(catalog, question.model, e, setup, code))
-        question = replace(question, tasks=used or possible)
+        # Code that only loads or generates may do its training through a library's own command.
+        is_all = code.scripts or trains(catalog, used)
+        question = replace(question, tasks=used if used and is_all else possible)
+    question = replace(question, tasks=code.with_switched(catalog, question.model, question.tasks))
     in_use = scope.framework_in_use(catalog, question.model, question.tasks, setup)
     return replace(question, framework=question.framework or in_use)
 

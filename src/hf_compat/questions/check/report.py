@@ -1,6 +1,8 @@
 """A judgement as the document that `check` prints, with its exit code."""
 
-from hf_compat.answers import Advice, Baseline, Checked, Finding, exit_code
+from collections.abc import Iterable, Iterator
+
+from hf_compat.answers import Baseline, Checked, Finding, exit_code
 from hf_compat.questions.check.request import CheckRequest
 from hf_compat.rules.identity import cause_of
 from hf_compat.verdict import remedies
@@ -38,6 +40,25 @@ def _exit_code(judgement: Judgement, baseline: Baseline | None, request: CheckRe
     return exit_code(verdict, judgement.outlook, request.accept)
 
 
+def fix_notes(
+    judge: Judge, before: Judgement, fixed: Judgement | None, kept: Iterable[str]
+) -> Iterator[str]:
+    """What a fix costs, where no way out was found that avoids it."""
+    if fixed is None:
+        return
+    from hf_compat.questions.fix import tasks_broken_by
+
+    old, new = before.setup.versions, fixed.setup.versions
+    if moved := [name for name in kept if old.get(name) != new.get(name)]:
+        yield f"No fix was found that keeps {', '.join(moved)}, so this one cannot obey --keep."
+    if broken := tasks_broken_by(judge, before.setup, fixed.setup):
+        yield f"This fix breaks {', '.join(broken)}. None was found that does not."
+
+
+def _is_in_a_config(finding: Finding) -> bool:
+    return bool(finding.location and finding.location.file.endswith((".yaml", ".yml", ".json")))
+
+
 def report(
     judge: Judge,
     judgement: Judgement,
@@ -47,7 +68,7 @@ def report(
 ) -> Checked:
     known, question, setup = judge.known, judgement.question, judgement.setup
     catalog, chosen, carry = known.catalog, judgement.chosen, judgement.carry
-    pitfalls = [Advice(name, catalog.pitfalls[name].text) for name in judgement.listed.pitfalls]
+    pitfalls = remedies.pitfall_advice(judge, judgement.listed)
     notes = [*setup.notes, *reasons(judgement)]
     if judgement.faults and not fixed:
         notes.append("No move between known releases was found that clears every finding.")
@@ -56,6 +77,7 @@ def report(
         notes.append(f"The input does not show {seeded}. The stack that passed had {ran_with}.")
     return Checked(
         verdict=judgement.verdict,
+        stack_verdict=judgement.stack_verdict,
         exit_code=_exit_code(judgement, baseline, request),
         model=question.model,
         variant=question.variant,
@@ -68,7 +90,7 @@ def report(
         unknown=tuple(name for name in catalog.packages if name in setup.unknown),
         places=setup.places,
         notes=tuple(dict.fromkeys(notes)),
-        findings=tuple(judgement.findings),
+        findings=tuple(sorted(judgement.findings, key=_is_in_a_config)),
         warnings=tuple(warnings(judge, judgement)),
         variants=judgement.variants,
         fix=remedies.as_fix(judgement, fixed),

@@ -11,14 +11,14 @@ class _Options(Request, frozen=True, kw_only=True):
     text: str | None = None
     script_text: str | None = None  # in place of `script`; it is read, and never run
     executes_script: bool = True  # under `run`, if there is just one
-    model: Folder = "llama"
+    model: Folder | None = None  # the one that the code loads, or else llama
     tasks: str | Iterable[str] = ()
     upgrade: str | Iterable[str] = ()
     baseline: File | None = None
     keep: str | Iterable[str] = ()
     ignore: str | Iterable[str] = ()
     allow_untested: bool = False
-    project: Folder | None = None  # its code is read, and only warns
+    project: Folder | None = None  # what its entry points reach counts
 
 
 class CheckRequest(_Options, frozen=True):
@@ -28,7 +28,7 @@ class CheckRequest(_Options, frozen=True):
 
     @property
     def smoke_test(self) -> str | None:
-        """Under `run`, a single Python file is executed instead of read."""
+        """Under `run`, a single Python file is executed as well as read."""
         if not (self.run and self.executes_script) or len(self.scripts) != 1:
             return None
         if os.path.isdir(self.scripts[0]):

@@ -1,5 +1,6 @@
 """Judges versions, and under `--run` measures them first. Each run adds to what is known."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
     from hf_compat.sources.listings.installed import Interpreter
 
 MOST_FIXES_RUN = 3
+# The script runs offline, on a CPU, in an empty folder and with no arguments.
+_OF_THE_SANDBOX = re.compile(
+    r"^(SystemExit: 2|FileNotFoundError|OSError|ConnectionError|EOFError)|Offline"
+    r"|LocalEntryNotFound|\b(CUDA|NVIDIA|GPU|gpu)\b|^IndexError: list index|^KeyError: '[A-Z_]+'"
+)
 
 
 class Settler:
@@ -68,11 +74,15 @@ class Settler:
 
     def _with_script(self, judgement: Judgement, seen: Observation) -> Judgement:
         """The user's own smoke test is one more required probe."""
-        if seen.outcome == "pass" or seen.probe in self.judge.ignored:
+        if seen.outcome == "pass":
+            return replace(
+                judgement, not_run="", doubts=[] if judgement.chosen else judgement.doubts
+            )
+        if seen.probe in self.judge.ignored:
             return judgement
-        if seen.outcome != "fail":
+        if seen.outcome != "fail" or _OF_THE_SANDBOX.search(seen.error):
             doubt = Doubt(f"Your script could not be measured here: {seen.error}")
-            return replace(judgement, doubts=[doubt], chosen=None, carry=None)
+            return replace(judgement, doubts=[doubt], chosen=None)
         named = (e for e in seen.touched.split() if f"{e.replace('-', '_')}/" in seen.traceback)
         rule = Rule(
             id=seen.probe,
@@ -85,5 +95,5 @@ class Settler:
             releases_run={},
             stacks=(),
         )
-        fault = Fault(rule, "observed", subject="your script")
+        fault = Fault(rule, "observed", subject="your script", is_in_users_code=True)
         return replace(judgement, faults=[*judgement.faults, fault], chosen=None, variants={})

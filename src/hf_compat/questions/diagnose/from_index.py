@@ -13,11 +13,11 @@ from hf_compat.questions.diagnose.callers import module_of
 from hf_compat.questions.diagnose.gaps import Gap, Gaps
 from hf_compat.questions.diagnose.moves import Move, as_rule, best_first, way_out
 from hf_compat.questions.diagnose.owners import Owners
-from hf_compat.questions.diagnose.replacements import replacement
 from hf_compat.questions.diagnose.symbol_errors import SymbolError
 from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.library import Library
 from hf_compat.symbols.index import Index
+from hf_compat.symbols.replacements import Replacement, replacement, shortest
 from hf_compat.tracebacks import Frame, Raised, frames_in
 from hf_compat.versions import OR, is_release, parse_version, series
 
@@ -33,7 +33,6 @@ class Reading(NamedTuple):
 class IndexReader:
     def __init__(self, index: Index, library: Library, versions: Mapping[str, str]) -> None:
         self._index, self._library = index, library
-        self._backend = library.catalog.dependencies.backend
         self._versions = {name: each for name, each in versions.items() if is_release(each)}
         self._gaps = Gaps(index, Owners(index, library.catalog), self._versions)
         self.ruled_out: list[str] = []
@@ -102,15 +101,25 @@ class IndexReader:
         else:
             is_gone = parse_version(gap.works[0]) < parse_version(suspected[0])
             if is_gone:
-                stack = self._gaps.stack(package, self._indexed(package, suspected[0], gap))
-                new = replacement(self._index, stack, gap, error, self._backend)
+                new = self._replacement(gap, error, self._indexed(package, suspected[0], gap))
             edit = wording.edit(gap, error, location, new, is_gone)
         moves = best_first(moves)
         fix = " ".join(filter(None, (f"Move {', or '.join(map(str, moves))}.", *rest, edit)))
-        match = replace(match, fix=fix, replacement=new, install=moves[0].install)
+        match = replace(
+            match, fix=fix, replacement=new.new if new else None, install=moves[0].install
+        )
         # The class with the override may be a library's, whose fault the runs know.
         whose = None if gap.role == "override" else caller
         return Reading(match, as_rule(match, ranges), whose, edit, error)
+
+    def _replacement(self, gap: Gap, error: SymbolError, release: str) -> Replacement | None:
+        stack, name = self._gaps.stack(gap.package, release), wording.dotted_name(gap, error)
+        if gap.role == "subclass":
+            return Replacement(name, shortest(stack, gap.owner))
+        is_a_name = error.fault in ("name", "attribute", "keyword")
+        if gap.role in ("use", "option") and is_a_name:
+            return replacement(self._index, stack, name)
+        return None
 
     def _caller(self, gap: Gap, error: SymbolError) -> str | None:
         if gap.role in ("override", "expected", "subclass"):

@@ -3,9 +3,11 @@
 from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 
+from hf_compat.catalog.renames import load_renames
 from hf_compat.environment import Place
 from hf_compat.questions.diagnose.gaps import Gap
 from hf_compat.questions.diagnose.symbol_errors import SymbolError
+from hf_compat.symbols.replacements import Replacement
 
 
 def dotted_name(gap: Gap, error: SymbolError) -> str:
@@ -53,27 +55,34 @@ def _fact(gap: Gap, error: SymbolError, releases: Sequence[str]) -> str:
 
 
 def edit(
-    gap: Gap, error: SymbolError, location: Place | None, replacement: str | None, is_gone: bool
+    gap: Gap,
+    error: SymbolError,
+    location: Place | None,
+    replacement: Replacement | None,
+    is_gone: bool,
 ) -> str:
     """A sentence for the user's own code, or nothing where only a move helps."""
     if gap.role == "override":
         method = ".".join(filter(None, (error.owner, error.function)))
         added = f"{error.name}=None" if error.fault == "keyword" else "the base method's parameters"
+        if caveat := load_renames().overrides.caveats.get(error.function):
+            return f"Or have {method} {caveat}."
         return f"Or give {method} {added}."
-    if gap.role == "subclass":
-        return f"Or use {replacement} in place of {error.owner}."
+    if gap.role == "subclass" and replacement:
+        return f"Or use {replacement.new} in place of {error.owner}."
     if gap.role == "expected" or (gap.caller and gap.caller.is_model_code and is_gone):
         return "Or take a newer revision of the model's code."
     unplaced = "your options" if error.worded_by and error.fault == "keyword" else "your code"
     place = f"{location.file}, line {location.line}" if location else unplaced
     if replacement:
-        home, _, last = replacement.rpartition(".")
-        if home == dotted_name(gap, error).rpartition(".")[0]:
-            return f"Or edit {place}: use {last} in place of {error.name}."
+        home, _, last = replacement.new.rpartition(".")
+        caveat = f" ({replacement.caveat})" if replacement.caveat else ""
+        if replacement.has_same_owner:
+            return f"Or edit {place}: use {last} in place of {error.name}{caveat}."
         if error.fault == "name":
-            return f"Or edit {place}: from {home} import {last}."
-        renamed = f" as {last}" * (last != error.name)
-        return f"Or edit {place}: pass {error.name} to {home}{renamed}."
+            return f"Or edit {place}: from {home} import {last}{caveat}."
+        renamed = f" as {last}" if last != error.name else ""
+        return f"Or edit {place}: pass {error.name} to {home}{renamed}{caveat}."
     change = {
         "too-many": "pass fewer arguments",
         "required": f"pass {error.name}",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from hf_compat.answers import Advice, Question, Resolution
+from hf_compat.answers import Question, Resolution
 from hf_compat.catalog.checklist import Checklist, checklist, too_old_rules
 from hf_compat.environment import Environment, Target
 from hf_compat.evidence.matrix import union
@@ -13,7 +13,7 @@ from hf_compat.log import step
 from hf_compat.questions.resolve.offer import offer
 from hf_compat.questions.resolve.why_not_newer import why_not_newer
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.verdict import ranking, stand_ins
+from hf_compat.verdict import ranking, remedies, stand_ins
 from hf_compat.verdict.assessment import passing
 from hf_compat.verdict.coverage import not_covered
 from hf_compat.verdict.faults import Fault
@@ -47,7 +47,7 @@ def best_answer(judge: Judge, use_index: bool = False) -> Resolution:
         unanswered(question),
         notes=stand_ins.notes(catalog, model),
         findings=stand_ins.cap_findings(catalog, model),
-        advice=tuple(Advice(name, catalog.pitfalls[name].text) for name in listed.pitfalls),
+        advice=tuple(remedies.pitfall_advice(judge, listed)),
         first_working={}
         if stand_ins.caps(catalog, model)
         else _first_working(known, listed, passed),

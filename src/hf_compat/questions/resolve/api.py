@@ -1,6 +1,5 @@
 """`resolve`: the best verified stack, or else one that is composed for the question."""
 
-import os
 import shlex
 from collections.abc import Iterable
 
@@ -9,7 +8,8 @@ from msgspec.structs import replace
 from hf_compat.answers import Question, Resolution
 from hf_compat.catalog.checklist import applies, checklist
 from hf_compat.errors import UnprobeableError, UsageError
-from hf_compat.questions.model.subject import Subject, identify
+from hf_compat.questions.model.named import subject_for
+from hf_compat.questions.model.subject import Subject
 from hf_compat.questions.options import File, Folder, Request, as_function, several, staleness
 from hf_compat.questions.own_code import OwnCode, read_own_code
 from hf_compat.questions.reading import judge_for
@@ -34,20 +34,13 @@ class _Options(Request, frozen=True, kw_only=True):
 class ResolveRequest(_Options, frozen=True):
     """The best stack for all of `tasks`, by default lora. `holds` is the command's `--with`."""
 
-    model: Folder = "llama"
+    model: Folder | None = None  # the one that the code loads, or else llama
     tasks: str | Iterable[str] | None = None
 
 
 def answer(library: Library, request: ResolveRequest) -> Resolution:
-    subject = identify(
-        library,
-        os.fspath(request.model),
-        request.variant,
-        request.run,
-        request.trust_remote_code,
-        request.sealed,
-    )
     code = read_own_code(() if request.sealed else request.scripts)
+    subject, code = subject_for(library, request, request.model, code)
     question = _question(library, request, subject, code)
     subject = subject.for_tasks(library, question.tasks)
     if not request.sealed:
@@ -60,7 +53,7 @@ def answer(library: Library, request: ResolveRequest) -> Resolution:
         subject.obstacle or tasks_without_probes(library.catalog, question)
     )
     found = best_answer(judge, use_index=not (request.sealed or subject.obstacle))
-    if can_run and (found.verdict == "untested" or (subject.is_own and found.pins)):
+    if can_run and (found.stack_verdict == "untested" or (subject.is_own and found.pins)):
         # Its imports would triple a plain resolve's time.
         from hf_compat.questions.resolve.search import Search
 
@@ -77,6 +70,7 @@ def answer(library: Library, request: ResolveRequest) -> Resolution:
     notes = (*subject.notes, *code.notes(versions), *found.notes)
     limits = (*found.not_covered, *code.not_covered)
     found = replace(found, held_back=held_back(known, code, versions), not_covered=limits)
+    found = replace(found, code=code.summary(versions) if versions else None)
     return replace(found, model=subject.label, notes=notes, staleness=staleness(library))
 
 
@@ -107,7 +101,7 @@ def _question(
     if request.cuda is not None:
         builds = cuda.torch_range(library.catalog, cuda.cuda_named(library.catalog, request.cuda))
         held += [library.catalog.dependencies.backend + builds] * bool(builds)
-    return parse_question(
+    question = parse_question(
         library.catalog,
         {*library.locked_packages, *library.catalog.neighbours} if held else (),
         model=subject.model,
@@ -118,6 +112,8 @@ def _question(
         python=python,
         platform=request.platform,
     )
+    tasks = code.with_switched(library.catalog, question.model, question.tasks)
+    return replace(question, tasks=tasks)
 
 
 def _for_cuda(found: Resolution, build: str) -> Resolution:
@@ -125,4 +121,4 @@ def _for_cuda(found: Resolution, build: str) -> Resolution:
         return found
     before, _, arguments = found.install.rpartition("pip install ")
     install = before.removesuffix("uv ") + cuda.install_command(build, shlex.split(arguments))
-    return replace(found, install=install, notes=(*found.notes, cuda.NO_KERNEL_RAN))
+    return replace(found, install=install, cuda=build, notes=(*found.notes, cuda.NO_KERNEL_RAN))

@@ -26,10 +26,10 @@ def heeding(code: OwnCode, answer_for: Callable[[OwnCode], Resolution]) -> OwnCo
 
 def versions_of(found: Resolution) -> dict[str, str]:
     """With the untracked packages that were asked for, and the lock's if there is one."""
-    words = (*found.lock, *(found.install or "").split())
-    listed = {name: version for name, _, version in (e.partition("==") for e in words) if version}
+    listed = {name: each for name, each in found.requested.items() if each[:1].isdigit()}
+    listed |= {name: version for name, _, version in (e.partition("==") for e in found.lock)}
     return {**listed, **found.pins, PYTHON: found.python} if found.pins else {}
 
 
 def _standing(found: Resolution) -> tuple[bool, bool, bool]:
-    return bool(found.pins), found.verdict == "verified", found.outlook != "unknown"
+    return bool(found.pins), found.stack_verdict == "verified", found.outlook != "unknown"

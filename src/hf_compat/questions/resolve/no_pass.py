@@ -36,7 +36,7 @@ def without_a_pass(
     rows = tuple(row for each in assessed for row in evidence_rows(each.measured, each.failures))
     if composed:
         # Nothing but a run of this very lock verifies it.
-        judgement = replace(composed.judgement, chosen=None)
+        judgement = replace(composed.judgement, chosen=None, carry=None)
         findings = (*(seen if judgement.outlook == "unknown" else ()), *answer.findings)
         notes = (*answer.notes, *composed.notes, *nearest)
         return offer(
@@ -47,6 +47,7 @@ def without_a_pass(
         return replace(
             answer,
             verdict="broken",
+            stack_verdict="untested" if any(e.is_in_users_code for e in proof) else "broken",
             outlook=None,
             notes=(*answer.notes, *nearest),
             findings=(*(each.finding for each in proof), *answer.findings),

@@ -29,12 +29,16 @@ def offer(
     others = {name: versions.get(name, "") for name in asked if name not in left}
     others |= {name: versions.get(name, str(held)) for name, held in question.constraints.items()}
     lock = sorted(f"{name}=={each}" for name, each in versions.items()) * setup.lists_untracked
+    # Left to the installer, the others would be today's releases and not those that were judged.
+    is_whole = setup.lists_untracked and setup.target.platform == question.platform
+    locked = {e: versions[e] for e in sorted(versions.keys() - left)} if is_whole else {}
     here = judgement
     if setup.target.platform != question.platform:
         here = judge.judge(replace(setup, target=replace(setup.target, platform=question.platform)))
     return replace(
         answer,
         verdict="untested" if here.faults else here.verdict,
+        stack_verdict="untested" if here.faults else here.stack_verdict,
         outlook="unknown" if here.faults else here.outlook,
         outlook_reason=here.faults[0].rule.summary if here.faults else outlook_reason(here),
         python=setup.target.python,
@@ -43,7 +47,10 @@ def offer(
         pins=pins,
         lock=tuple(pin for pin in lock if pin.partition("==")[0] not in left),
         left_to_torch=tuple(pin for pin in lock if pin.partition("==")[0] in left),
-        install=remedies.install_line({**pins, **others}, stack.overrides if stack else ()),
+        install=remedies.install_line(
+            {**pins, **others, **locked}, stack.overrides if stack else ()
+        ),
+        requested={**pins, **others},
         env=remedies.workaround_variables(catalog, chosen) if chosen else {},
         overrides=stack.overrides if stack else (),
         advice=(*(remedies.gate_advice(catalog, chosen) if chosen else ()), *answer.advice),

@@ -1,7 +1,6 @@
 """`resolve --run`: running one stack after another until a question has its answer."""
 
 import math
-import shlex
 import time
 from collections.abc import Callable
 from datetime import date
@@ -18,6 +17,7 @@ from hf_compat.runner.sweep import Sweep, Visit
 from hf_compat.snapshot.library import Library
 from hf_compat.sources.host import current_platform
 from hf_compat.verdict.judge import Judge
+from hf_compat.verdict.remedies import requirement_lines
 
 
 class Search:
@@ -66,11 +66,11 @@ class Search:
         known, question = self._judge.known, self._judge.question
         listed = checklist(known.catalog, question.model, question.tasks, question.framework)
         cases = (*listed.required, *listed.if_installed, *listed.warns)
-        asked = (each for each in shlex.split(answer.install or "")[2:])
+        asked = {e: each for e, each in answer.requested.items() if e not in answer.pins}
         return StackSpec(
             python=answer.python,
             as_of=date.today(),
-            requires=tuple(each for each in asked if each.partition("==")[0] not in answer.pins),
+            requires=tuple(requirement_lines(asked)),
             pins=answer.pins,
             lock=answer.lock,
             models=(question.model,),

@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike, fspath
 
+from hf_compat.catalog.scripts import load_conventions
 from hf_compat.questions.scripts import topics
 from hf_compat.questions.scripts.configs import config_uses
-from hf_compat.questions.scripts.edits import Editor
 from hf_compat.questions.scripts.findings import CodeFinding, Finder
 from hf_compat.questions.scripts.stacks import Stacks
 from hf_compat.rules.rule import Rule
 from hf_compat.sources.checkpoint_files import Checkpoint
 from hf_compat.sources.scripts import reader
 from hf_compat.sources.scripts.parsing import is_config
-from hf_compat.sources.scripts.terms import TRUE, dotted_name, top_module
-from hf_compat.sources.scripts.uses import Reading, Use
+from hf_compat.sources.scripts.terms import TRUE, is_unreached, top_module
+from hf_compat.sources.scripts.uses import Place, Reading, Use
 from hf_compat.symbols.index import Index
 
 __all__ = [
@@ -28,8 +28,10 @@ __all__ = [
 
 
 class Code:
-    def __init__(self, reading: Reading, index: Index, generating: bool = False) -> None:
-        self._reading, self._stacks = reading, Stacks(index, generating)
+    def __init__(
+        self, reading: Reading, index: Index, generating: bool = False, flags_count: bool = True
+    ) -> None:
+        self._reading, self._stacks = reading, Stacks(index, generating, flags_count)
 
     @property
     def files(self) -> list[str]:
@@ -48,17 +50,38 @@ class Code:
     @cached_property
     def packages(self) -> tuple[str, ...]:
         """The tracked and neighbouring packages that it cannot run without."""
-        needed = (e.need for e in self._uses if e.guard is TRUE and not e.caught)
-        found = (self._stacks.index.package_of(top_module(e)) for e in dict.fromkeys(needed))
-        return tuple(dict.fromkeys(filter(None, found)))
+        sure = [e for e in self._uses if e.guard is TRUE and not e.caught]
+        found = (self._stacks.index.package_of(top_module(e.need)) for e in sure)
+        switches, implies = topics.switched_on(self._reading, sure), load_conventions().implies
+        implied = (package for keyword, package in implies.items() if keyword in switches)
+        return tuple(dict.fromkeys(filter(None, (*found, *implied))))
 
     @cached_property
     def tasks(self) -> tuple[str, ...]:
-        return topics.tasks(self._reading, map(dotted_name, {each.need for each in self._uses}))
+        return topics.tasks(self._reading, self._reached)
+
+    @cached_property
+    def switched_tasks(self) -> tuple[str, ...]:
+        return topics.switched_tasks(self._reading, self._reached)
+
+    @property
+    def checkpoints(self) -> list[str]:
+        return topics.checkpoints(self._reading)
+
+    def mentions(self, words: Sequence[str]) -> bool:
+        return self._mentions.has_any(words)
+
+    def count_uses(self, versions: Mapping[str, str]) -> tuple[int, int]:
+        """How many uses of the libraries it has, and how many of them could not be checked."""
+        stack, checked = self._stacks.at(versions), dict[tuple[Place, str], bool]()
+        for use in self._uses:
+            key = (use.place, use.need.op)
+            checked[key] = checked.get(key, True) and stack.can_check(use)
+        return len(checked), sum(not each for each in checked.values())
 
     @property
     def trusts_remote_code(self) -> bool:
-        return "trust_remote_code" in topics.switches(self._reading)
+        return "trust_remote_code" in topics.switched_on(self._reading, self._uses)
 
     def touches(self, rule: Rule) -> bool:
         """Whether a hazard concerns this code."""
@@ -86,12 +109,17 @@ class Code:
         return [*self._reading.uses, *config_uses(self._reading, self._stacks.names)]
 
     @cached_property
+    def _reached(self) -> list[Use]:
+        """Without what no entry point gets to, unless that leaves nothing."""
+        return [e for e in self._uses if not is_unreached(e.guard)] or self._uses
+
+    @cached_property
     def _mentions(self) -> topics.Mentions:
         return topics.Mentions(self._reading, self._uses)
 
     @cached_property
     def _finder(self) -> Finder:
-        return Finder(self._uses, Editor(self._reading.sources), self._stacks)
+        return Finder(self._reading, self._uses, self._stacks)
 
 
 def read_scripts(paths: Sequence[str | PathLike[str]]) -> Code:
@@ -119,4 +147,4 @@ def read_model_code(model: str | Checkpoint, *, generating: bool = True) -> Code
 
         model = open_checkpoint(model)
     index = Index()
-    return Code(reader.read_checkpoint(model, index.roots), index, generating)
+    return Code(reader.read_checkpoint(model, index.roots), index, generating, False)

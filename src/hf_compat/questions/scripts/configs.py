@@ -65,17 +65,19 @@ def _of_family(
         version = term("apply", "parse", term("version", base.partition(".")[0]))
         since = term("apply", "parse", term("const", saved.lenient.removeprefix(">=")))
         guard = both(guard, term("compare", "<", version, since))
+    # One parser hands each key to whichever of its classes takes it.
+    beside = [each for each in declared.companions if each.rpartition(".")[2] in fed]
     for key in sorted(taken):
         # A key that only a subclass has may as well be for a class of the user's own.
         is_evident = bool(chosen) or not foreign or key in names(base)
         # Where several classes fit alike, the key fails only if none of them takes it.
-        refused = (negated(term("works", _keyword(each, key))) for each in fitting[1:])
+        refused = (negated(term("works", _keyword(each, key))) for each in (*fitting[1:], *beside))
         tests = reduce(both, refused, guard if is_evident else both(guard, UNKNOWN))
         yield Use(_keyword(fitting[0], key), section.keys[key], tests)
-    for companion in declared.companions:
-        if companion.rpartition(".")[2] in fed:
-            for key in sorted(others & names(companion)):
-                yield Use(_keyword(companion, key), section.keys[key], guard)
+    for key in sorted(others):
+        if takers := [each for each in beside if key in names(each)]:
+            refused = (negated(term("works", _keyword(each, key))) for each in takers[1:])
+            yield Use(_keyword(takers[0], key), section.keys[key], reduce(both, refused, guard))
 
 
 def _fitting(keys: set[str], candidates: list[str], base: str, names: Names) -> list[str]:

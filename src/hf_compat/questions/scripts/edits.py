@@ -40,6 +40,21 @@ class Editor:
                     found.update({(cell, line): node for line in lines})
         return found
 
+    def mentions(self, name: str, as_key: bool) -> set[Place]:
+        """Where the name is an attribute and, for a dict's key, also text or a keyword."""
+        holding = (
+            source
+            for source in self._sources.values()
+            if not parsing.is_config(source.name) and any(name in e.text for e in source.cells)
+        )
+        return {
+            Place(source.name, cell, line, column)
+            for source in holding
+            for cell, tree in parsing.parse(source)
+            for node in ast.walk(tree)
+            for line, column in _mentions(node, name, as_key)
+        }
+
     def line(self, place: Place) -> str:
         lines = self._lines(place.file, place.cell)
         return lines[place.line - 1] if place.line <= len(lines) else ""
@@ -125,6 +140,19 @@ class Editor:
             )
             found.update(dict.fromkeys(listed, edit))
         return found
+
+
+def _mentions(node: ast.AST, name: str, as_key: bool) -> Iterator[tuple[int, int]]:
+    match node:
+        case ast.Attribute(attr=attribute) if attribute == name:
+            yield node.end_lineno or 0, (node.end_col_offset or 0) - len(name)
+        case ast.Call(ast.Name("getattr" | "setattr" | "hasattr"), [_, ast.Constant() as text, *_]):
+            if text.value == name:
+                yield text.lineno, text.col_offset
+        case ast.AnnAssign(ast.Name(field)) if field == name and as_key:
+            yield node.lineno, node.col_offset
+        case ast.Constant(word) | ast.keyword(word) | ast.arg(word) if word == name and as_key:
+            yield node.lineno, node.col_offset
 
 
 def _statements_in(node: ast.AST) -> Iterator[ast.AST]:

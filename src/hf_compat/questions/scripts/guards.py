@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from hf_compat.questions.scripts.needs import Failure, Needs
-from hf_compat.sources.scripts.terms import Term, named, term
+from hf_compat.sources.scripts.terms import FLAG, Term, hangs_on_stack, named, term
 from hf_compat.versions import parse_version
 
 _UNDECIDED: Any = object()
@@ -24,7 +24,10 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "str": str,
     "tuple": tuple,
     "list": tuple,
-    **{e: getattr(str, e) for e in ("split", "startswith", "endswith", "partition", "strip")},
+    **{
+        e: getattr(str, e)
+        for e in ("split", "startswith", "endswith", "partition", "strip", "lower")
+    },
     **{e: operator.attrgetter(e) for e in ("major", "minor", "micro", "release", "public")},
     "base_version": operator.attrgetter("base_version"),
     "parse": parse_version,
@@ -44,6 +47,27 @@ class Stack(Protocol):
 def decide(guard: Term, stack: Stack) -> bool | None:
     value = _value(guard, stack)
     return None if value is _UNDECIDED else bool(value)
+
+
+def can_be(wanted: bool, guard: Term, stack: Stack) -> bool:
+    """Whether some run surely gives the guard that value. A flag may go either way."""
+    op, args = guard.op, guard.args
+    if guard is FLAG:
+        return True
+    if op == "not":
+        return can_be(not wanted, args[0], stack)
+    if op in ("and", "or"):
+        sides = (can_be(wanted, each, stack) for each in args)
+        return all(sides) if wanted == (op == "and") else any(sides)
+    if op == "if":
+        ways = ((True, args[1]), (False, args[2]))
+        return any(can_be(e, args[0], stack) and can_be(wanted, then, stack) for e, then in ways)
+    value = decide(guard, stack)
+    return not hangs_on_stack(guard) and _has_flag(guard) if value is None else value == wanted
+
+
+def _has_flag(guard: Term) -> bool:
+    return guard is FLAG or any(_has_flag(each) for each in guard.args if type(each) is Term)
 
 
 def _value(node: Term, stack: Stack) -> Any:

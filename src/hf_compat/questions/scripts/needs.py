@@ -19,6 +19,7 @@ class Failure(NamedTuple):
     # Things gain attributes and keywords in ways that no index sees. Such a failure counts only
     # if some release does meet the need.
     if_ever_met: bool = False
+    is_behind_flag: bool = False
 
 
 Outcome = Failure | bool | None  # True where it is met, and None where that cannot be told

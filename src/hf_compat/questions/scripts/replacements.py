@@ -1,99 +1,59 @@
-"""What to write instead, where the library's source says so and this stack would take it."""
+"""What replaces the name in a use, and whether writing it is all that the code needs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from hf_compat.catalog.scripts import load_conventions
+from hf_compat.catalog.renames import load_renames
 from hf_compat.questions.scripts.needs import Failure, own_signature
-from hf_compat.questions.scripts.ranges import Span
 from hf_compat.questions.scripts.stacks import Stack
 from hf_compat.sources.scripts.terms import Term, dotted_name, named, term
 from hf_compat.sources.scripts.uses import Parameters, Use
-from hf_compat.versions import parse_version
-
-_LAST_RELEASES = 3  # of those that had a name, which are the ones to carry its notice
+from hf_compat.symbols.replacements import Replacement, replacement
 
 
-def new_name(need: Term, span: Span, stack: Stack, uses: Sequence[Use]) -> str:
-    """For a keyword or an attribute, the bare name. For an import, the dotted one."""
+def replacement_for(need: Term, stack: Stack) -> Replacement | None:
+    if need.op not in ("from", "keyword", "attr"):
+        return None
+    needs, dotted = stack.needs_for(need), dotted_name(need)
+    owner = dotted.rpartition(".")[0]
+    if need.op != "from" and not needs.view.find(owner).found:  # reached through a call's result
+        thing = needs.resolve(need.args[0])
+        owner = thing.symbols[0].name if thing else owner
+
+    def exists(new: str) -> bool:
+        same_owner = need.op != "from" and new.rpartition(".")[0] == owner
+        return same_owner and stack.outcome(_renamed(need, new)) is True
+
+    return replacement(stack.stacks.index, needs.view, f"{owner}.{need.args[1]}", exists)
+
+
+def in_words(need: Term, found: Replacement) -> str:
+    if need.op == "from" or not (found.has_same_owner or need.op == "keyword"):
+        words = found.new
+    else:
+        home = found.new.split(".")[-2]
+        words = found.name if found.has_same_owner else f"{home}({found.name}=...)"
+    return f"use {words} ({found.caveat})" if found.caveat else f"use {words}"
+
+
+def advice_for(need: Term, stack: Stack) -> str:
+    if need.op == "override":
+        return load_renames().overrides.caveats.get(need.args[1], "")
+    found = replacement_for(need, stack)
+    return in_words(need, found) if found else ""
+
+
+def is_drop_in(need: Term, found: Replacement, stack: Stack, uses: Sequence[Use]) -> bool:
+    """A name that only moved, or a rename that was run before and after."""
+    is_audited = bool(found.declared and need.op in found.declared.edit)
     if need.op == "from":
-        return new_home(need.args[0], need.args[1], span, stack, uses)
-    if need.op not in ("keyword", "attr"):
-        return ""
-    for advice in _advice(need, span, stack):
-        name = advice.rpartition(".")[2]
-        renamed = term(need.op, need.args[0], name)
-        if stack.outcome(renamed) is True and (
-            need.op == "keyword" or _serves(renamed, need, stack, uses)
-        ):
-            return name
-    return ""
+        fits = _serves(named(found.new), named(dotted_name(need)), stack, uses)
+        return (is_audited or found.is_only_moved) and fits
+    renamed = _renamed(need, found.new)
+    return is_audited and found.has_same_owner and _serves(renamed, need, stack, uses)
 
 
-def new_home(module: str, name: str, span: Span, stack: Stack, uses: Sequence[Use]) -> str:
-    """What its deprecation notice named, or the one place in the package that now has the name."""
-    old, index = named(f"{module}.{name}"), stack.stacks.index
-    view = stack.needs_for(old).view
-    advised = [
-        each if index.package_of(each) else f"{module}.{each}" for each in _advice(old, span, stack)
-    ]
-    found = {each: view.find(each).found for each in index.search(name, [span.package])}
-    moved = [each for each, symbol in found.items() if symbol]
-    if len({found[each] for each in moved}) > 1:
-        moved = []
-    for each in (*advised, *moved):
-        if view.find(each).found and _serves(named(each), old, stack, uses):
-            return _shortest(each, stack)
-    return ""
-
-
-def is_drop_in(need: Term, name: str, stack: Stack) -> bool:
-    """Whether writing the new name is all that it takes."""
-    renames, module = load_conventions().renames, name.partition(".")[0]
-    is_there = "." not in name or module in renames.assumed or stack.version_of(module)
-    is_only_moved = name.rpartition(".")[2] == need.args[1]
-    return bool(is_there) and (is_only_moved or need.args[1] not in renames.not_alike)
-
-
-def new_owner(need: Term, span: Span, stack: Stack, uses: Sequence[Use]) -> str:
-    """Such as `SFTConfig(max_length=...)`, for a keyword that SFTTrainer once took."""
-    owner = dotted_name(need.args[0]).removesuffix(".__init__") if need.op == "keyword" else ""
-    for old, new in load_conventions().renames.moved_into.items():
-        if owner.endswith(old):
-            config = named(owner.removesuffix(old) + new)
-            there = term("keyword", config, need.args[1])
-            name = there.args[1] if stack.outcome(there) is True else ""
-            if name := name or new_name(there, span._replace(meeting=span.releases), stack, uses):
-                return f"{config.args[1]}({name}=...)"
-    return ""
-
-
-def _shortest(dotted: str, stack: Stack) -> str:
-    """Through the outermost package that exports it."""
-    view, parts = stack.needs_for(named(dotted)).view, dotted.split(".")
-    spellings = (".".join([*parts[:count], parts[-1]]) for count in range(1, len(parts)))
-    return next((e for e in spellings if view.find(e).found == view.find(dotted).found), dotted)
-
-
-def _advice(need: Term, span: Span, stack: Stack) -> Iterator[str]:
-    seen = {""}
-    if listed := load_conventions().renames.named.get(need.args[1]):
-        yield listed
-    here, asked = parse_version(stack.versions[span.package].partition("+")[0]), 0
-    for release in reversed([each for each in span.meeting if parse_version(each) < here]):
-        needs = stack.stacks.at({**stack.versions, span.package: release}).needs_for(need)
-        owner, name = need.args
-        if need.op == "attr":
-            symbols = [needs.member(owner, name).found]
-        else:
-            callee = needs.resolve(owner.args[0] if owner.args[1] == "__init__" else owner)
-            first = callee.symbols[0].name if callee else dotted_name(owner)
-            symbols = [needs.view.find(f"{first}{e}.{name}").found for e in (".__init__", "")]
-        if (asked := asked + any(symbols)) > _LAST_RELEASES:
-            return
-        for symbol in filter(None, symbols):
-            if symbol.replacement not in seen:
-                seen.add(symbol.replacement)
-                yield symbol.replacement
+def _renamed(need: Term, new: str) -> Term:
+    return term(need.op, need.args[0], new.rpartition(".")[2])
 
 
 def _serves(new: Term, old: Term, stack: Stack, uses: Sequence[Use]) -> bool:
@@ -121,7 +81,9 @@ def new_parameters(need: Term, stack: Stack) -> list[str]:
     needs = stack.needs_for(need)
     base = needs.member(instance, name).found
     signature = needs.view.signature(base) if base else None
-    if not base or not signature or own.more_positional or own.keyword_only:
+    if name not in load_renames().overrides.edit or own.more_positional or own.keyword_only:
+        return []
+    if not base or not signature:
         return []
     calls = [e for each in needs.calls_to(instance, base, own.replaced).values() for e in each]
     most = max((count for count, _, _ in calls), default=0)

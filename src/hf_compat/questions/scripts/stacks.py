@@ -5,7 +5,7 @@ from functools import cache
 
 from packaging.utils import canonicalize_name
 
-from hf_compat.questions.scripts.guards import decide, is_cut_off
+from hf_compat.questions.scripts.guards import can_be, decide, is_cut_off
 from hf_compat.questions.scripts.needs import Failure, Needs, Outcome
 from hf_compat.sources.scripts.terms import Term, top_module
 from hf_compat.sources.scripts.uses import Use
@@ -17,8 +17,9 @@ from hf_compat.versions import PYTHON
 class Stacks:
     """Makes each stack once, since ranges are found by asking the same ones again and again."""
 
-    def __init__(self, index: Index, generating: bool) -> None:
-        self.index, self.generating = index, generating
+    def __init__(self, index: Index, generating: bool, flags_count: bool) -> None:
+        """With `flags_count`, a line that only some runs reach fails as surely as any other."""
+        self.index, self.generating, self.flags_count = index, generating, flags_count
         self._made: dict[frozenset[tuple[str, str]], Stack] = {}
         self.names: Callable[[str], frozenset[str]] = cache(lambda e: frozenset(index.names(e)))
         self._callers = cache(index.self_callers)
@@ -64,14 +65,21 @@ class Stack:
         return self.needs_for(need).outcome(need)
 
     def failure(self, use: Use) -> Failure | None:
-        """Sure only if the line surely executes."""
+        """Sure only if the line is known to be reached."""
         outcome = self.outcome(use.need)
         if not isinstance(outcome, Failure) or outcome.exception in use.caught:
             return None
         executes = decide(use.guard, self)
-        return (
-            None if executes is False else outcome if executes else outcome._replace(is_sure=False)
-        )
+        if executes is not None:
+            return outcome if executes else None
+        if self.stacks.flags_count and can_be(True, use.guard, self):
+            return outcome._replace(is_behind_flag=True)
+        return outcome._replace(is_sure=False)
+
+    def can_check(self, use: Use) -> bool:
+        """Not a call whose arguments come from outside the code, whatever else is known of it."""
+        is_partial = use.need.op == "arguments" and not use.need.args[3]
+        return not is_partial and self.outcome(use.need) is not None
 
     def stops_at(self, use: Use) -> bool:
         """Whether the use fails, or something that it depends on is not there at all."""

@@ -5,7 +5,7 @@ import re
 
 from hf_compat.questions.scripts.ranges import EVERY_RELEASE, Span
 from hf_compat.sources.scripts.terms import Term, dotted_name
-from hf_compat.versions import parse_version
+from hf_compat.versions import in_range, parse_version
 
 LONGEST_ID = 60
 
@@ -21,7 +21,7 @@ def rule_id(need: Term) -> str:
     return f"{name[: LONGEST_ID - 5].rstrip('-')}-{hashlib.sha256(name.encode()).hexdigest()[:4]}"
 
 
-def summary(need: Term, span: Span, version: str, replacement: str) -> str:
+def summary(need: Term, span: Span, version: str, advice: str) -> str:
     parts = [each for each in dotted_name(need).split(".") if each != "__init__"]
     name, owner = parts[-1], ".".join(parts[:-1])
     short = parts[-2] if len(parts) > 1 else owner
@@ -37,7 +37,7 @@ def summary(need: Term, span: Span, version: str, replacement: str) -> str:
         words = f"there is no module {owner}.{name} {when}"
     else:
         words = f"{short if short[:1].isupper() else owner} has no {name} {when}"
-    return f"{words}; use {replacement}" if replacement else words
+    return f"{words}; {advice}" if advice else words
 
 
 def _when(span: Span, version: str) -> str:
@@ -47,7 +47,8 @@ def _when(span: Span, version: str) -> str:
     if earlier and later:
         return f"in {span.package} after {earlier[-1]} and before {later[0]}"
     if earlier:
-        return f"since {span.package} {span.releases[span.releases.index(earlier[-1]) + 1]}"
+        after = span.releases[span.releases.index(earlier[-1]) + 1 :]
+        return f"since {span.package} {next((e for e in after if in_range(e, span.failing)), after[0])}"
     if later:
         return f"before {span.package} {later[0]}"
     if span.failing != EVERY_RELEASE:  # of the other releases, nothing is known

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from hf_compat.answers import SymbolHistory
 from hf_compat.errors import UsageError
 from hf_compat.symbols.index import Index
+from hf_compat.symbols.replacements import latest_replacement
 
 LONGEST_NAME = 300
 _SUGGESTIONS = 3
@@ -21,11 +22,13 @@ def answer(index: Index, name: str) -> SymbolHistory:
     name = _dotted(index, name.strip().removesuffix("()"))
     history = index.history(name)
     package, releases = history.package, index.releases(history.package)
+    successor = latest_replacement(index, name)
     return SymbolHistory(
         name=name,
         package=package,
         present=tuple(history.present),
-        replacement=history.replacement,
+        replacement=successor.new if successor else None,
+        caveat=successor.caveat if successor else "",
         kind=history.symbol.kind if history.symbol else None,
         deprecated=tuple(index.specifiers(package, history.deprecated)),
         unknown=tuple(index.specifiers(package, history.unknown)),

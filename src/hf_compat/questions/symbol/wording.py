@@ -18,6 +18,7 @@ def facts(history: SymbolHistory) -> dict[str, str]:
         "kind": history.kind,
         "deprecated": _any_of(history.deprecated),
         "replacement": history.replacement,
+        "caveat": history.caveat,
         "unknown": unknown and f"{unknown}: the source does not say which names are there",
         "similar": ", ".join(history.similar),
         "read": f"{history.package} {history.oldest} to {history.newest}",

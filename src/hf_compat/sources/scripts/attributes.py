@@ -71,10 +71,21 @@ class Attributes(Frame):
             return self.of_module(owner, name)
         return UNKNOWN
 
+    def note_if_own(self, owner: Value, name: str, place: Place) -> None:
+        """So that renaming a library's attribute is not held up by a namesake."""
+        if type(owner) is Instance:
+            has_no_base = library_bases(owner.of, "instance") is UNKNOWN
+            is_own = has_no_base or owner.of.member(name) is not None
+        else:
+            is_own = type(owner) in (Outside, Module)
+        if is_own:
+            self.shared.own_attributes.add(place)
+
     def of_module(self, module: Module, name: str) -> Value:
         if name in module.scope.names:
             return module.scope.names[name]
         if submodule := self.shared.importer.submodule(module, name):
+            submodule.is_imported = True
             self.shared.importer.start(submodule)
             self.runs(submodule.trace)
             return submodule

@@ -2,13 +2,13 @@
 
 import ast
 import sys
+from fnmatch import fnmatchcase
 
 from hf_compat.sources.scripts import standard, tables
 from hf_compat.sources.scripts.attributes import library_bases
-from hf_compat.sources.scripts.conditions import as_guard
 from hf_compat.sources.scripts.functions import Functions
-from hf_compat.sources.scripts.terms import LIBRARY, TRUE, UNKNOWN, Term, term
-from hf_compat.sources.scripts.uses import Place
+from hf_compat.sources.scripts.terms import LIBRARY, NONE, TRUE, UNKNOWN, Term, dotted_name, term
+from hf_compat.sources.scripts.uses import Given, Place
 from hf_compat.sources.scripts.values import (
     Arguments,
     Choice,
@@ -23,6 +23,7 @@ from hf_compat.sources.scripts.values import (
     Table,
     Value,
     as_term,
+    text_of,
     unknown_arguments,
 )
 
@@ -50,6 +51,8 @@ class Calls(Functions):
             if owner.op == "parameters" or name not in standard.TEXT_METHODS:
                 return owner if name in ("keys", "values") else UNKNOWN
             return term("apply", name, owner, *map(as_term, given.positional))
+        if name == "parse_args" and owner is UNKNOWN:
+            return Outside("argparse.Namespace")
         callee = self.attribute(owner, name, place)
         result = self.call(callee, given, place)
         if name.startswith(("from_", "_from_")) and type(callee) is Term and callee.op == "attr":
@@ -71,6 +74,7 @@ class Calls(Functions):
         if type(callee) is Class:
             return self.instantiate(callee, arguments, place)
         if type(callee) is Choice:
+            self._without_fallback(callee, place)
             return self.for_each(callee, lambda each: self.call(each, arguments, place))
         if type(callee) is Instance:
             for name in self.shared.conventions.classes.entry_methods:
@@ -91,12 +95,19 @@ class Calls(Functions):
         self._hand_over(arguments, place)
         return UNKNOWN
 
+    def _without_fallback(self, callee: Choice, place: Place) -> None:
+        """`except ImportError: AdamW = None` only puts the failure off until AdamW is called."""
+        if callee.test.op == "works" and callee.otherwise == NONE:
+            for need in callee.test.args:
+                self.record(need, place)
+
     def _call_library(self, callee: Term, given: Arguments, place: Place) -> Value:
         conventions = self.shared.conventions
         if callee.op != "attr":  # an instance is called
             self._hand_over(given, place)
             return term("result", term("attr", callee, "__call__"))
         self._record_arguments(callee, given, place)
+        self._record_checkpoint(callee, given)
         if callee.args[1] in conventions.classes.parsers:
             named_first = [each.value for each in given.keywords.values()]
             classes = (*given.positional, *named_first, UNKNOWN)[0]
@@ -108,14 +119,25 @@ class Calls(Functions):
         sure = []
         for name, entry in given.keywords.items():
             self.record(term("keyword", callee, name), entry.place, entry.guard)
+            value = TRUE if type(entry.value) is Table else as_term(entry.value)
+            earlier = self.shared.given.get(entry.place, Given(value, False))
+            self.shared.given[entry.place] = Given(
+                value if value.op == "const" and value == earlier.value else UNKNOWN,
+                entry.is_key or earlier.is_key,
+            )
             if entry.guard is TRUE:
                 sure.append(name)
-                if type(entry.value) is Table or as_guard(entry.value) is TRUE:
-                    self.shared.switched_on.add(name)
         whole = given.all_positional and given.all_keywords and len(sure) == len(given.keywords)
         self.record(term("arguments", callee, len(given.positional), tuple(sure), whole), place)
         if not given.all_keywords:
             self.shared.fed.add(callee)
+
+    def _record_checkpoint(self, callee: Term, given: Arguments) -> None:
+        signs = self.shared.conventions.checkpoints
+        if any(fnmatchcase(dotted_name(callee), each) for each in signs.loaders):
+            by_name = (given.keywords[e].value for e in signs.keywords if e in given.keywords)
+            if name := text_of((*given.positional, *by_name, UNKNOWN)[0]):
+                self.shared.loaded.append(name)
 
     def _hand_over(self, given: Arguments, place: Place) -> None:
         """Own code that is passed to other code, as to `fire.Fire` or `map`, is there to be run."""

@@ -1,12 +1,15 @@
 """Conditions as guards."""
 
 import ast
+import re
 
 from hf_compat.sources.scripts.attributes import Attributes
 from hf_compat.sources.scripts.terms import (
     FALSE,
+    FLAG,
     GENERATING,
     NONE,
+    OPAQUE,
     TRUE,
     UNKNOWN,
     Term,
@@ -26,6 +29,7 @@ from hf_compat.sources.scripts.values import (
     text_of,
 )
 
+_VERSION_WORD = re.compile(r"version|_(greater|less)_|signature|find_spec", re.IGNORECASE)
 _OPERATORS = {
     ast.Eq: "==",
     ast.NotEq: "!=",
@@ -46,7 +50,8 @@ def truth(value: Value) -> Term:
     if type(value) is Choice:
         return as_guard(choose(value.test, truth(value.then), truth(value.otherwise)))
     if type(value) is Term and value.op == "attr":
-        return _version_flag(value.args[1])
+        # A module's constant is up to the library, and an instance's attribute to the run.
+        return _version_flag(value.args[1]) if value.args[0].op == "module" else UNKNOWN
     return as_guard(value)
 
 
@@ -58,7 +63,7 @@ def as_guard(value: Value) -> Term:
 def _version_flag(name: str) -> Term:
     """Such as `is_torch_greater_or_equal_than_1_13`."""
     module, found, version = name.removeprefix("is_").partition("_greater_or_equal_than_")
-    return version_test(module, ">=", version.replace("_", ".")) if found else UNKNOWN
+    return version_test(module, ">=", version.replace("_", ".")) if found else OPAQUE
 
 
 def version_test(module: str, operator: str, version: str) -> Term:
@@ -94,6 +99,12 @@ def is_instance(value: Value, kind: Value) -> Term:
     return UNKNOWN
 
 
+def _speaks_of_versions(test: ast.expr) -> bool:
+    """Such as a helper from a package that is not read."""
+    words = (getattr(each, "id", None) or getattr(each, "attr", "") for each in ast.walk(test))
+    return any(_VERSION_WORD.search(each) for each in words)
+
+
 class Conditions(Attributes):
     def test(self, node: ast.expr) -> Term:
         if type(node) is ast.UnaryOp and type(node.op) is ast.Not:
@@ -103,9 +114,11 @@ class Conditions(Attributes):
         found = truth(self.evaluate(node))
         name = getattr(node, "id", None) or getattr(node, "attr", "")
         flag = self.shared.conventions.generation.flags.get(name)
-        if found is UNKNOWN and flag is not None:
+        if found is not UNKNOWN:
+            return found
+        if flag is not None:
             return GENERATING if flag else negated(GENERATING)
-        return found
+        return OPAQUE if _speaks_of_versions(node) else FLAG
 
     def _chain(self, node: ast.BoolOp) -> Term:
         is_and, outer = type(node.op) is ast.And, self.guard

@@ -50,6 +50,7 @@ class Definitions(Calls):
 
     def _imported(self, dotted: str, level: int, node: ast.alias | ast.stmt) -> Value:
         if own := self.shared.importer.find(self.module, dotted, level):
+            own.is_imported = True
             self.shared.importer.start(own)
             self.runs(own.trace)
             return own
@@ -106,7 +107,9 @@ class Definitions(Calls):
         if type(target) is ast.Name:
             self.bind(target.id, value)
         elif type(target) is ast.Attribute:
-            self.set_attribute(self.evaluate(target.value), target.attr, value)
+            owner = self.evaluate(target.value)
+            self.note_if_own(owner, target.attr, self.name_place(target))
+            self.set_attribute(owner, target.attr, value)
         elif type(target) is ast.Subscript:
             self._set_item(self.evaluate(target.value), target, value)
         elif type(target) is ast.Starred:

@@ -6,7 +6,18 @@ from typing import Any
 
 from hf_compat.sources.scripts import tables
 from hf_compat.sources.scripts.conditions import Conditions
-from hf_compat.sources.scripts.terms import FALSE, TRUE, UNKNOWN, Term, const, negated, term
+from hf_compat.sources.scripts.terms import (
+    FALSE,
+    OPAQUE,
+    TRUE,
+    UNKNOWN,
+    Term,
+    both,
+    const,
+    hangs_on_stack,
+    negated,
+    term,
+)
 from hf_compat.sources.scripts.uses import Place
 from hf_compat.sources.scripts.values import (
     Arguments,
@@ -33,7 +44,13 @@ _BUILTINS = {
 
 class Expressions(Conditions):
     def evaluate(self, node: ast.expr) -> Value:
-        return _READERS.get(type(node), Expressions._parts)(self, node)
+        """What is made from a version stays apart from what the run decides, even if unknown."""
+        before = self.reads_of_stack
+        value = _READERS.get(type(node), Expressions._parts)(self, node)
+        if value is UNKNOWN:
+            return value if self.reads_of_stack == before else OPAQUE
+        self.reads_of_stack += type(value) is Term and hangs_on_stack(value)
+        return value
 
     def name_place(self, node: ast.expr) -> Place:
         """Of the last name in a chain, which may go on for several lines."""
@@ -63,6 +80,7 @@ class Expressions(Conditions):
         owner = self.evaluate(node.value)
         if owner is UNKNOWN and node.attr not in self.shared.conventions.usual_values:
             return UNKNOWN
+        self.note_if_own(owner, node.attr, self.name_place(node))
         return self.attribute(owner, node.attr, self.name_place(node))
 
     def arguments(self, node: ast.Call) -> Arguments:
@@ -162,8 +180,7 @@ class Expressions(Conditions):
                 source = self.evaluate(each.iter)
                 self.assign(each.target, UNKNOWN)
                 for condition in each.ifs:
-                    self.test(condition)
-                    self.guard = UNKNOWN
+                    self.guard = both(self.guard, self.test(condition))
             for part in (node.key, node.value) if type(node) is ast.DictComp else (node.elt,):  # type: ignore[union-attr]
                 self.evaluate(part)
             return _converted(node, source)

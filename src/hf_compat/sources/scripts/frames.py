@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 from hf_compat.catalog.scripts import Conventions
 from hf_compat.sources.scripts.terms import TRUE, UNKNOWN, Term, both, negated
-from hf_compat.sources.scripts.uses import Place, Use
+from hf_compat.sources.scripts.uses import Given, Place, Use
 from hf_compat.sources.scripts.values import (
     Arguments,
     Choice,
@@ -43,7 +43,9 @@ class Shared:
     classes: list[Class] = field(default_factory=list)
     patched: set[str] = field(default_factory=set)  # names assigned on a library's things
     fed: set[Term] = field(default_factory=set)
-    switched_on: set[str] = field(default_factory=set)
+    given: dict[Place, Given] = field(default_factory=dict)
+    own_attributes: set[Place] = field(default_factory=set)
+    loaded: list[str] = field(default_factory=list)
     to_hook: list[Class] = field(default_factory=list)
 
 
@@ -58,6 +60,7 @@ class Frame(ABC):
         self.guard = TRUE
         self.caught: frozenset[str] = frozenset()
         self.returns: list[tuple[Term, Value]] = []
+        self.reads_of_stack = 0  # how many values so far came from a version or a library's names
         self._replaced: Bindings | None = None
 
     @abstractmethod

@@ -4,7 +4,19 @@ import ast
 
 from hf_compat.sources.scripts.attributes import library_bases
 from hf_compat.sources.scripts.expressions import Expressions
-from hf_compat.sources.scripts.terms import NONE, TRUE, UNKNOWN, Term, both, const, named, term
+from hf_compat.sources.scripts.terms import (
+    FALSE,
+    NONE,
+    TRUE,
+    UNKNOWN,
+    Term,
+    both,
+    const,
+    either,
+    named,
+    negated,
+    term,
+)
 from hf_compat.sources.scripts.uses import Parameters, Place
 from hf_compat.sources.scripts.values import (
     Arguments,
@@ -32,12 +44,19 @@ class Functions(Expressions):
         function.is_called = True
         trace = self.trace_of(function, given, receiver)
         self.trace.runs.append((trace, both(self.guard, function.guard), self.caught))
+        self.end_if(trace.exits)
         returned = trace.returned
         return (
             Table(dict(returned.entries), returned.is_whole)
             if type(returned) is Table
             else returned
         )
+
+    def end_if(self, test: Term) -> None:
+        """The program ends here with success, so what follows runs only otherwise."""
+        if test is not FALSE:
+            self.trace.exits = either(self.trace.exits, both(self.guard, test))
+            self.guard = both(self.guard, negated(test))
 
     def trace_of(self, function: Function, given: Arguments, receiver: Value | None) -> Trace:
         if self.shared.depth >= DEEPEST:

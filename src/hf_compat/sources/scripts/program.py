@@ -8,18 +8,26 @@ from functools import cache
 
 from hf_compat.catalog.scripts import Conventions
 from hf_compat.errors import UsageError
-from hf_compat.sources.scripts import parsing
+from hf_compat.sources.scripts import entry_points, parsing
 from hf_compat.sources.scripts.attributes import library_bases
 from hf_compat.sources.scripts.frames import Shared
 from hf_compat.sources.scripts.functions import DEEPEST, receiver_of
 from hf_compat.sources.scripts.imports import Finder
 from hf_compat.sources.scripts.statements import Statements
-from hf_compat.sources.scripts.terms import FALSE, TRUE, UNKNOWN, Term, both, const, dotted_name
+from hf_compat.sources.scripts.terms import (
+    FALSE,
+    FLAG,
+    TRUE,
+    UNKNOWN,
+    Term,
+    both,
+    const,
+    dotted_name,
+)
 from hf_compat.sources.scripts.uses import Place, Reading, Source, Use
 from hf_compat.sources.scripts.values import Class, Function, Module, Trace, unknown_arguments
 
 MOST_GUARDS = 6  # under which one function's uses are listed
-_SETTING_UP = ("logg", "warnings", "sys.path", "environ", "register", "seed", "load_dotenv")
 _Run = tuple[Trace, Term, frozenset[str]]
 
 
@@ -30,8 +38,14 @@ class Program:
         libraries: Container[str],
         roots: Sequence[str] = (),
         only: Iterable[Source] | None = None,
+        is_project: bool = False,
     ) -> None:
-        """With `only`, imports lead nowhere else and no file is opened."""
+        """With `only`, imports lead nowhere else and no file is opened.
+
+        Of a project, only the entry points are taken to run.
+        """
+        self._is_project, self._roots = is_project, roots
+        self._entries: set[Module] = set()
         self._held = None if only is None else {os.path.abspath(e.name): e for e in only}
         self.reading = Reading()
         self._shared = Shared(conventions, libraries, self)
@@ -44,7 +58,6 @@ class Program:
     def add(self, name: str, source: Source | None = None, *, must_parse: bool) -> Module:
         module = self._module(os.path.abspath(name), name)
         self._given[module] = source, must_parse or self._given.get(module, (None, False))[1]
-        self._starts.append((module.trace, TRUE, frozenset()))
         return module
 
     def load_class(self, module: Module, name: str, extra_base: Term | None) -> None:
@@ -87,7 +100,9 @@ class Program:
         depth, self._shared.depth = self._shared.depth, self._shared.depth + 1
         try:
             for cell, tree in self._trees(module):
-                module.is_script |= bool(cell) or any(map(_does_something, tree.body))
+                module.is_script |= bool(cell) or any(map(entry_points.does_something, tree.body))
+                module.computes |= any(map(entry_points.computes, tree.body))
+                self._finder.follow_path_changes(module.path, tree)
                 Statements(self._shared, module, cell, module.scope, module.trace).run(tree.body)
         except RecursionError:
             self._too_deep(module)
@@ -118,6 +133,13 @@ class Program:
             self.start(module)
         while self._postponed:
             self.start(self._postponed.pop())
+        given = list(self._given)
+        self._entries = set(
+            entry_points.among(given, self._roots[0]) if self._is_project else given
+        )
+        self._starts[:0] = [
+            (each.trace, TRUE if each in self._entries else UNKNOWN, frozenset()) for each in given
+        ]
         self._read_hooks()
         self._read_uncalled()
         shared, reading = self._shared, self.reading
@@ -131,7 +153,8 @@ class Program:
             reading.own_fields.update(each.members if each.is_dataclass else ())
         is_own = cache(lambda need: _is_own(need, own, members, stored))
         reading.uses = [use for use in _flattened(self._starts) if not is_own(use.need)]
-        reading.fed, reading.switched_on = shared.fed, shared.switched_on
+        reading.fed, reading.given, reading.loaded = shared.fed, shared.given, shared.loaded
+        reading.own_attributes = shared.own_attributes
         return reading
 
     def _read_hooks(self) -> None:
@@ -172,11 +195,18 @@ class Program:
             trace = Trace()
         function.is_called = False  # it may have called itself
         is_outermost = function.scope is function.module.scope
-        is_entry = is_outermost and self._is_entry(function.module)
+        # A package's `main` is what its console script calls.
+        is_main = self._is_project and getattr(function.node, "name", "") == "main"
+        is_main = is_main and not entry_points.is_aside(function.module, self._roots[0])
+        is_entry = is_outermost and (is_main or self._is_entry(function.module))
+        if is_entry:
+            self._starts.append((function.module.trace, TRUE, frozenset()))
         return trace, function.guard if is_entry else UNKNOWN, frozenset()
 
     def _is_entry(self, module: Module) -> bool:
-        return module in self._given and not module.is_script
+        return module in self._entries and not (
+            module.is_script or (self._is_project and module.computes)
+        )
 
     def _enter(self, own: Class, guard: Term) -> None:
         frame = self._frame(own.module)
@@ -198,15 +228,6 @@ def _shown(path: str, importer: Module) -> str:
     return os.path.normpath(os.path.join(os.path.dirname(importer.name), step))
 
 
-def _does_something(node: ast.stmt) -> bool:
-    match node:
-        case ast.If(ast.Compare(ast.Name("__name__"))) | ast.For() | ast.While():
-            return True
-        case ast.Expr(ast.Call(function)):
-            return not any(word in ast.unparse(function) for word in _SETTING_UP)
-    return False
-
-
 def _flattened(starts: Iterable[_Run]) -> Iterator[Use]:
     waiting = list(starts)[::-1]
     seen: dict[Trace, set[tuple[Term, frozenset[str]]]] = defaultdict(set)
@@ -214,7 +235,7 @@ def _flattened(starts: Iterable[_Run]) -> Iterator[Use]:
     while waiting:
         trace, guard, caught = waiting.pop()
         ways = seen[trace]
-        if len(ways) >= MOST_GUARDS and (guard, caught) != sure:
+        if len(ways) >= MOST_GUARDS and (guard, caught) != sure and guard is not FLAG:
             guard = UNKNOWN
         if guard is FALSE or (guard, caught) in ways or sure in ways:
             continue

@@ -26,7 +26,7 @@ def read_paths(paths: Sequence[str], libraries: Container[str], *, named: bool) 
     """A path that the user `named` must hold code, and a named file must parse."""
     paths = [os.path.normpath(os.path.expanduser(each)) if each else each for each in paths]
     roots = [os.path.abspath(each) for each in (*filter(os.path.isdir, paths), ".")]
-    program = Program(load_conventions(), libraries, roots)
+    program = Program(load_conventions(), libraries, roots, is_project=not named)
     with _without_collecting():
         for path in dict.fromkeys(paths):
             if os.path.isdir(path):

@@ -4,7 +4,7 @@ from hf_compat.catalog.scripts import Conventions
 from hf_compat.sources.scripts import tables
 from hf_compat.sources.scripts.attributes import Attributes
 from hf_compat.sources.scripts.conditions import is_instance, truth, version_test
-from hf_compat.sources.scripts.terms import LIBRARY, TRUE, UNKNOWN, Term, term
+from hf_compat.sources.scripts.terms import LIBRARY, OPAQUE, TRUE, UNKNOWN, Term, term
 from hf_compat.sources.scripts.uses import Place
 from hf_compat.sources.scripts.values import (
     Arguments,
@@ -18,7 +18,7 @@ from hf_compat.sources.scripts.values import (
     text_of,
 )
 
-TEXT_METHODS = {"split", "startswith", "endswith", "partition", "strip"}
+TEXT_METHODS = {"split", "startswith", "endswith", "partition", "strip", "lower"}
 _VERSIONS = {"importlib.metadata.version", "importlib_metadata.version"}
 _PARSERS = ("version.parse", ".Version", ".parse_version", ".LooseVersion")
 _SIGNATURES = {"inspect.signature", "inspect.getfullargspec", "dataclasses.fields"}
@@ -113,8 +113,8 @@ def library_test(conventions: Conventions, callee: Term, given: Arguments) -> Te
     texts = [text_of(each) or "" for each in given.positional]
     if known := conventions.version_tests.get(name):
         operator, version = (*filter(None, [known.operator]), *texts, "", "")[:2]
-        return version_test(known.module, operator, version) if version else UNKNOWN
-    if name.endswith("_available"):
+        return version_test(known.module, operator, version) if version else OPAQUE
+    if name.endswith("_available") and name != "is_available":  # that one asks about a device
         module = name.removeprefix("is_").removesuffix("_available")
-        return UNKNOWN if texts or given.keywords else term("installed", module)
+        return OPAQUE if texts or given.keywords else term("installed", module)
     return None

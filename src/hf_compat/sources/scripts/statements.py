@@ -5,11 +5,23 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
+from hf_compat.sources.scripts import handlers
 from hf_compat.sources.scripts.definitions import Definitions
 from hf_compat.sources.scripts.frames import Bindings
-from hf_compat.sources.scripts.terms import FALSE, NONE, TRUE, UNKNOWN, Term, both, negated, term
+from hf_compat.sources.scripts.terms import (
+    FALSE,
+    FLAG,
+    NONE,
+    OPAQUE,
+    TRUE,
+    UNKNOWN,
+    Term,
+    both,
+    negated,
+    term,
+)
 from hf_compat.sources.scripts.uses import Use
-from hf_compat.sources.scripts.values import Trace
+from hf_compat.sources.scripts.values import Items, Trace, as_term
 
 MOST_TRIED = 24  # needs in one `try` that decide whether its handler runs
 _ALL_ERRORS = frozenset({"ModuleNotFoundError", "ImportError", "AttributeError", "TypeError"})
@@ -41,17 +53,16 @@ class Statements(Definitions):
             if isinstance(each, ast.expr):
                 self.evaluate(each)
 
-    def _expression(self, node: ast.Expr) -> str:
-        self.evaluate(node.value)
-        return "raise" if _gives_up(node) else ""
+    def _may_end(self, node: ast.Expr | ast.Raise) -> str:
+        self._other(node)
+        if handlers.succeeds(node):
+            self.end_if(TRUE)
+            return "return"
+        return "raise" if handlers.exits(node) else ""
 
     def _return(self, node: ast.Return) -> str:
         self.returns.append((self.guard, self.evaluate(node.value) if node.value else NONE))
         return "return"
-
-    def _raise(self, node: ast.Raise) -> str:
-        self._other(node)
-        return "raise"
 
     def _if(self, node: ast.If) -> str:
         test = self.test(node.test)
@@ -105,12 +116,14 @@ class Statements(Definitions):
             if self.test(node.test) is FALSE and type(node.test) is ast.Constant:
                 return
         else:
-            self.evaluate(node.iter)
+            if self.evaluate(node.iter) == Items(()) and type(node.iter) in (ast.List, ast.Tuple):
+                self.run(node.orelse)
+                return
             self.assign(node.target, UNKNOWN)
         self._in_loop = True
         self.run(node.body)
         self.guard, self._in_loop = outer, was_in_loop
-        self._branches(UNKNOWN, lambda: self.run(node.orelse), lambda: "")
+        self._branches(FLAG, lambda: self.run(node.orelse), lambda: "")
 
     def _forget_constants(self, loop: ast.stmt) -> None:
         for name in _assigned(loop):
@@ -133,15 +146,16 @@ class Statements(Definitions):
         return "" if suppresses else ending
 
     def _match(self, node: ast.Match) -> None:
-        self.evaluate(node.subject)
+        subject = as_term(self.evaluate(node.subject))
+        test = FLAG if subject is UNKNOWN else OPAQUE
         for case in node.cases:
             for each in ast.walk(case.pattern):
                 if name := getattr(each, "name", None):
                     self.bind(name, UNKNOWN)
-            self._branches(UNKNOWN, lambda body=case.body: self.run(body), lambda: "")  # type: ignore[misc]
+            self._branches(test, lambda body=case.body: self.run(body), lambda: "")  # type: ignore[misc]
 
     def _try(self, node: ast.Try) -> str:
-        recovering = [each for each in node.handlers if _may_recover(each)]
+        recovering = [e for e in node.handlers if handlers.is_fallback(e, node.body, self.look_up)]
         outer, before = self.caught, self.guard
         caught = frozenset().union(*(_catches(each.type) for each in recovering))
         uses, runs = len(self.trace.uses), len(self.trace.runs)
@@ -165,6 +179,9 @@ class Statements(Definitions):
                     self.bind(each.name, UNKNOWN)
                 if each is not main:
                     self.aside(UNKNOWN, lambda body=each.body: self.run(body))  # type: ignore[misc]
+            for name in bound:  # using one that the handler leaves unbound fails too
+                if self.look_up(name) is None:
+                    self.bind(name, NONE)
             return self.run(main.body)
 
         ending = self._branches(works, then, otherwise) if recovering else then()
@@ -213,20 +230,8 @@ def _catches(errors: ast.expr | None) -> frozenset[str]:
     return _CATCHES.get(getattr(errors, "id", ""), frozenset())
 
 
-def _may_recover(handler: ast.ExceptHandler) -> bool:
-    ways_out = (isinstance(e, ast.Return | ast.Continue | ast.Break) for e in ast.walk(handler))
-    return not _gives_up(handler.body[-1]) or any(ways_out)
-
-
-def _gives_up(last: ast.stmt) -> bool:
-    if type(last) is ast.Expr and type(last.value) is ast.Call:
-        function = last.value.func
-        return (getattr(function, "attr", None) or getattr(function, "id", "")) in ("exit", "quit")
-    return type(last) is ast.Raise
-
-
 _READERS: dict[type[ast.stmt], Callable[[Any, Any], str | None]] = {
-    ast.Expr: Statements._expression,
+    ast.Expr: Statements._may_end,
     ast.Assign: Statements.read_assignment,
     ast.AnnAssign: Statements.read_annotated,
     ast.AugAssign: Statements.read_augmented,
@@ -235,7 +240,7 @@ _READERS: dict[type[ast.stmt], Callable[[Any, Any], str | None]] = {
     ast.ImportFrom: Statements.read_import_from,
     ast.ClassDef: Statements.read_class,
     ast.Return: Statements._return,
-    ast.Raise: Statements._raise,
+    ast.Raise: Statements._may_end,
     ast.If: Statements._if,
     ast.Match: Statements._match,
     **dict.fromkeys((ast.Break, ast.Continue), lambda frame, node: "return"),

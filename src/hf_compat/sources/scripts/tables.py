@@ -17,7 +17,7 @@ from hf_compat.sources.scripts.values import (
 def put(entries: dict[str, Entry], key: str, entry: Entry) -> None:
     if entry.guard is not TRUE and (old := entries.get(key)):
         value = choose(entry.guard, entry.value, old.value)
-        entry = Entry(value, old.place, either(old.guard, entry.guard))
+        entry = Entry(value, old.place, either(old.guard, entry.guard), is_key=True)
     entries[key] = entry
 
 
@@ -27,7 +27,7 @@ def merge(entries: dict[str, Entry], other: Value, guard: Term = TRUE) -> bool:
     for test, each in options(other, guard):
         whole &= type(each) is Table and each.is_whole
         for key, entry in list(each.entries.items()) if type(each) is Table else ():
-            put(entries, key, replace(entry, guard=both(test, entry.guard)))
+            put(entries, key, replace(entry, guard=both(test, entry.guard), is_key=True))
     return whole
 
 

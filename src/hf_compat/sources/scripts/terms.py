@@ -11,6 +11,8 @@ Guards and the values in them:
     const(value), unknown, not, and, or, if, compare(operator, left, right), apply(name, *values)
     version(module), installed(module), works(*needs), parameters(callee), hook(instance, name),
     generating
+    flag      a test that the run decides, such as an option or a variable of the environment
+    opaque    a value that comes from the stack in a way that the reader cannot follow
 """
 
 from functools import lru_cache
@@ -20,6 +22,7 @@ from msgspec import Struct
 
 LARGEST = 120  # nodes; guards that feed on each other would otherwise double at each step
 LIBRARY = frozenset({"module", "attr", "result", "instance", "subclass", "usual"})
+_OF_THE_STACK = {"version", "installed", "works", "parameters", "names", "isinstance", "opaque"}
 
 
 class Term(Struct, frozen=True, cache_hash=True, gc=False):
@@ -30,6 +33,8 @@ class Term(Struct, frozen=True, cache_hash=True, gc=False):
 
 UNKNOWN = Term("unknown")
 GENERATING = Term("generating")
+FLAG = Term("flag")
+OPAQUE = Term("opaque")
 TRUE, FALSE, NONE = (Term("const", (each,)) for each in (True, False, None))
 
 
@@ -49,8 +54,8 @@ def const(value: object) -> Term:
 def negated(test: Term) -> Term:
     if test.op == "const":
         return FALSE if test.args[0] else TRUE
-    if test is UNKNOWN:
-        return UNKNOWN
+    if test is UNKNOWN or test is FLAG:
+        return test
     return test.args[0] if test.op == "not" else term("not", test)
 
 
@@ -68,6 +73,20 @@ def either(one: Term, other: Term) -> Term:
     if other is FALSE or one is TRUE or one == other:
         return one
     return term("or", one, other)
+
+
+@lru_cache(2**14)
+def hangs_on_stack(value: Term) -> bool:
+    """Whether a plain value or a test may differ between two sets of versions."""
+    if value.op in LIBRARY or value.op == "const":
+        return False
+    inner = (each for each in value.args if type(each) is Term)
+    return value.op in _OF_THE_STACK or any(map(hangs_on_stack, inner))
+
+
+def is_unreached(guard: Term) -> bool:
+    """Whether the reader found no way to the line, as in a function that nothing calls."""
+    return guard is UNKNOWN or (guard.op == "and" and is_unreached(guard.args[0]))
 
 
 def named(dotted: str) -> Term:

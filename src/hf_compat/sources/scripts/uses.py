@@ -33,6 +33,13 @@ class Use(Struct, frozen=True, gc=False):
     caught: frozenset[str] = frozenset()  # exceptions that the code recovers from there
 
 
+class Given(NamedTuple):
+    """What a library is handed under a keyword."""
+
+    value: Term  # a constant, TRUE for a dict, or else unknown
+    is_key: bool  # it came out of a dict
+
+
 class Cell(NamedTuple):
     number: int
     text: str
@@ -58,7 +65,9 @@ class Reading(Struct):
     sections: list[Section] = []
     sources: dict[str, Source] = {}
     fed: set[Term] = set()  # library classes that take their arguments from outside the code
-    switched_on: set[str] = set()  # keywords given a true constant or a dict
+    given: dict[Place, Given] = {}  # by the keyword's place
+    own_attributes: set[Place] = set()  # where an attribute is evidently not a library's
+    loaded: list[str] = []  # the checkpoints that it names
     own_fields: set[str] = set()  # of the user's dataclasses
     named: set[str] = set()  # the configs that the user named, unlike those in a folder
     notes: list[str] = []

@@ -9,12 +9,14 @@ from msgspec import Struct
 
 from hf_compat.sources.scripts.terms import (
     FALSE,
+    FLAG,
     LIBRARY,
     TRUE,
     UNKNOWN,
     Term,
     both,
     const,
+    hangs_on_stack,
     negated,
     term,
 )
@@ -30,6 +32,7 @@ class Trace:
     uses: list[Use] = field(default_factory=list)
     runs: "list[tuple[Trace, Term, frozenset[str]]]" = field(default_factory=list)
     returned: "Value" = UNKNOWN
+    exits: Term = FALSE  # whether it ends the program, with success
 
 
 @dataclass(eq=False, slots=True)
@@ -47,6 +50,8 @@ class Module:
     trace: Trace = field(default_factory=Trace)
     is_started: bool = False
     is_script: bool = False  # it does something when run, beyond defining things
+    computes: bool = False  # it keeps the result of a call, as a script and a library both may
+    is_imported: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -96,6 +101,7 @@ class Entry(Struct, frozen=True):
     value: "Value"
     place: Place
     guard: Term = TRUE
+    is_key: bool = False  # of a dict, which other code may read, unlike a call's keyword
 
 
 @dataclass(eq=False, slots=True)
@@ -153,14 +159,14 @@ def choose(test: Term, then: Value, otherwise: Value) -> Value:
         return then
     if test is FALSE:
         return otherwise
-    if test is UNKNOWN and not (_is_thing(then) or _is_thing(otherwise)):
+    if (test is UNKNOWN or test is FLAG) and not (_is_thing(then) or _is_thing(otherwise)):
         return UNKNOWN
     count = sum(each.count if type(each) is Choice else 1 for each in (then, otherwise))
     return Choice(test, then, otherwise, count) if count <= MOST_OPTIONS else UNKNOWN
 
 
 def _is_thing(value: Value) -> bool:
-    return type(value) is not Term or value.op in LIBRARY
+    return type(value) is not Term or value.op in LIBRARY or hangs_on_stack(value)
 
 
 def options(value: Value, guard: Term = TRUE) -> Iterator[tuple[Term, Value]]:
