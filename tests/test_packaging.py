@@ -8,6 +8,8 @@ import pytest
 from support import CATALOG, LINUX, ROOT, compat, pins_file
 from uv import find_uv_bin
 
+from hf_compat.locations import SHIPPED_RESULTS
+
 QUESTION = ["resolve", "--model=internlm2", "--task=lora", f"--platform={LINUX}"]
 LAYERS = [
     *(
@@ -43,7 +45,10 @@ def wheel(tmp_path_factory):
 
 
 def test_the_wheel_is_small(wheel):
-    assert wheel.stat().st_size <= 30_000_000
+    # New evidence brings its own room, or the weekly job would one day fail for doing its work.
+    runs = max(len(list(SHIPPED_RESULTS.glob("runs/*"))) - 3400, 0)
+    releases = sum(each.stat().st_size for each in SHIPPED_RESULTS.glob("symbols/*.added"))
+    assert wheel.stat().st_size <= 20_000_000 + 1500 * runs + releases // 4
 
 
 def test_an_installed_copy_gives_the_same_answers_at_once(tmp_path, wheel, monkeypatch):
@@ -63,6 +68,8 @@ def test_an_installed_copy_gives_the_same_answers_at_once(tmp_path, wheel, monke
     for command in ("compat", "hf-compat"):
         assert run(env / "bin" / command, *QUESTION, cwd=empty) == expected
     assert "torch" not in run(find_uv_bin(), "pip", "freeze", "--python", env)
+    files = (each for each in env.rglob("*") if each.is_file() and each.suffix != ".pyc")
+    assert sum(each.stat().st_size for each in files if not each.is_symlink()) < 200_000_000
     assert not list(tmp_path.glob("cache/derived/*")), "it compiled the evidence again"
     assert list(env.glob("lib/*/site-packages/hf_compat/probes/launch.py"))
 

@@ -118,7 +118,9 @@ jobs:
           proposal="$RUNNER_TEMP/proposal"
           cp "$proposal"/results/runs/*.jsonl results/runs/
           cp "$proposal"/results/releases/*.jsonl results/releases/
-          cp "$proposal"/results/symbols/{*.zip,manifest.json} results/symbols/
+          rm -f results/symbols/*.added
+          find "$proposal/results/symbols" -maxdepth 1 -type f \
+            \( -name '*.zip' -o -name '*.added' -o -name manifest.json \) -exec cp {} results/symbols/ \;
           cp "$proposal"/results/symbols/conflicts/*.jsonl results/symbols/conflicts/
           cp "$proposal/README.md" README.md
           cp "$proposal"/docs/*.md docs/

@@ -1,14 +1,11 @@
 """Matching the names that people type."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
 
 from hf_compat.errors import UsageError
 
 LONGEST_NAME = 200
-_WORDS_IN_ID = 7
 
 
 def squash(name: str) -> str:
@@ -35,17 +32,3 @@ def look_up(kind: str, name: str, ids: Mapping[str, str], hint: str = "") -> str
     suggestion = f" Did you mean {ids[near]!r}?" if near else ""
     choices = hint or f"Choose from: {', '.join(dict.fromkeys(ids.values()))}."
     raise UsageError(f"unknown {kind} {name[:LONGEST_NAME]!r}.{suggestion} {choices}")
-
-
-@cache
-def normalize_error(error: str) -> str:
-    """The error without the positions and long listings that differ between releases."""
-    return re.sub(r"line \d+ column \d+|\[[^\]]{40,}\]?", "...", error)
-
-
-@cache
-def failure_id(error: str) -> str:
-    """Readable, and the same wherever the same error is seen."""
-    kind, _, message = error.partition(": ")
-    words = re.findall(r"[a-z0-9]+", (message or kind).lower())[:_WORDS_IN_ID]
-    return "-".join([*words, hashlib.sha256(error.encode()).hexdigest()[:4]])

@@ -1,8 +1,9 @@
 """Versions and bounds. The same few are parsed over and over, so parsing is cached."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from packaging.specifiers import SpecifierSet
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 ABSENT = "absent"  # as a range, it holds only for a stack without the package
+EVERY_RELEASE = ">=0"
 NOT, OR = "not ", " || "
 PYTHON = "python"  # among a stack's versions, it counts as one more package
 SOURCE_LABEL = "+source."  # marks a version that was built from a repository or folder
@@ -99,3 +101,34 @@ def range_in_words(package: str, versions: str) -> str:
     if versions.startswith(NOT):
         return f"{package} outside {versions.removeprefix(NOT).replace(OR, ' and ')}"
     return package + versions.replace(OR, " or ")
+
+
+class ReleaseSet(NamedTuple):
+    """Some of a package's releases. A run that reaches either end of the list is open there."""
+
+    releases: Sequence[str]  # all of them, oldest first
+    chosen: Container[str]
+
+    def runs(self) -> Iterator[tuple[str, str]]:
+        """The first and last release of each unbroken run."""
+        for is_chosen, group in groupby(self.releases, self.chosen.__contains__):
+            if is_chosen:
+                run = list(group)
+                yield run[0], run[-1]
+
+    def specifiers(self, open_below: bool = True) -> list[str]:
+        found = []
+        for first, last in self.runs():
+            floor = [] if open_below and first == self.releases[0] else [f">={first}"]
+            ceiling = [] if last == self.releases[-1] else [f"<={last}"]
+            is_single = first == last and floor and ceiling
+            found.append(f"=={first}" if is_single else ",".join(floor + ceiling) or EVERY_RELEASE)
+        return found
+
+    @property
+    def range(self) -> str:
+        """As `in_range` reads it."""
+        return OR.join(self.specifiers())
+
+    def __str__(self) -> str:
+        return " or ".join(self.specifiers())

@@ -29,7 +29,6 @@ def test_the_source_gives_the_ends_and_the_runs_stay_as_evidence():
     assert (rule.id, rule.basis, rule.stacks) == (learned.id, "source", learned.stacks)
     assert (rule.ranges, rule.suspects) == ({"peft": ">=0.11.0,<=0.14.0"}, ())
     assert rule.releases_run == {"peft": ("0.12.0", "0.13.2")}
-    assert rule.aliases == learned.aliases != ()
 
 
 def test_a_pass_outranks_the_source():

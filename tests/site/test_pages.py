@@ -3,17 +3,14 @@
 import json
 import posixpath
 import re
-from html import escape, unescape
+from html import unescape
 from urllib.parse import unquote
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
-from support import ROOT
 
 import hf_compat
-
-RELEASED = json.loads((ROOT / "tests/released/release-0.1.json").read_text())["rules"]
 
 
 def settled(page, address):
@@ -79,15 +76,6 @@ def test_every_link_leads_somewhere(site, file_of):
         links.update(re.findall(r'"((?:errors|stacks)/[^"\\]+)"', text) if name in grids else ())
     assert len(links) > 500
     assert links - site.files.keys() == set()
-
-
-def test_the_first_releases_error_pages_still_show_their_errors(file_of):
-    for name in RELEASED:
-        assert file_of(f"errors/{name}.html").count(b"<h1") == 1
-    for name in list(RELEASED)[::20]:
-        explained = hf_compat.explain(name)
-        said = explained.facts.get("range", explained.summary)
-        assert escape(said) in escape(unescape(file_of(f"errors/{name}.html").decode())), name
 
 
 def test_badges_are_in_shields_format(file_of):

@@ -2,14 +2,14 @@
 
 import json
 import math
-import sys
 from unittest.mock import patch
 
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_compat.errors import ToolError
+from hf_compat.errors import UsageError
 from hf_compat.sources import datasets, json_rows
 
 VALUES = st.recursive(
@@ -57,10 +57,15 @@ def test_nan_is_read_and_a_rows_number_is_its_lines(tmp_path):
     assert (number, math.isnan(row["text"])) == (3, True)
 
 
-def test_only_a_columnar_file_needs_pyarrow(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
-    (tmp_path / "rows.csv").write_text("text\na\n")
-    assert read(tmp_path / "rows.csv") == [(1, {"text": "a"})]
-    (tmp_path / "rows.parquet").write_text("PAR1")
-    with pytest.raises(ToolError, match=r"rows\.parquet needs pyarrow"):
-        read(tmp_path / "rows.parquet")
+@pytest.mark.parametrize("compression", ["snappy", "zstd", "gzip", "none"])
+def test_parquet_is_read_as_pyarrow_reads_it(tmp_path, compression):
+    rows = [
+        {"messages": [{"role": "user", "content": "é"}], "image": {"bytes": b"\0", "path": None}},
+        {"messages": [], "image": None},
+    ] * 3000
+    path = tmp_path / "rows.parquet"
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), path, 999, compression=compression)
+    assert [row for _, row in datasets.rows(path, rows[0], print, print)] == rows
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(UsageError, match=r"cannot read .*rows\.parquet"):
+        read(path)

@@ -7,11 +7,11 @@ from hf_compat.evidence.runs import read_runs
 from hf_compat.locations import SHIPPED_RESULTS
 from hf_compat.rules.source import SourceRules
 from hf_compat.symbols.conflicts import TASKS
-from hf_compat.symbols.manifest import FOLDER, read_manifest
+from hf_compat.symbols.manifest import SHIPPED, read_manifest
 
 
 def test_every_package_is_read_and_every_group_linked():
-    manifest = read_manifest(FOLDER)
+    manifest = read_manifest(SHIPPED)
     assert set(manifest.packages) == {*CATALOG.packages, *CATALOG.neighbours}
     assert set(manifest.linked) == {TASKS, *CATALOG.neighbours}
 

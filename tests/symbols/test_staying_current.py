@@ -1,9 +1,14 @@
 """`compat index`, and releases that are read on demand."""
 
-from support import CATALOG, compat
+import shutil
+
+from support import CATALOG, compat, run_of, save, stack
 
 from hf_compat.catalog.checklist import ProbeCase
 from hf_compat.rules.source import SourceRules
+from hf_compat.symbols.manifest import SHIPPED
+from hf_compat.symbols.storage import PackageFile
+from hf_compat.symbols.updating import update_index
 
 PEFT = {
     "peft/__init__.py": "from transformers import a\nLoraConfig = PeftModel = get_peft_model = a"
@@ -16,7 +21,8 @@ def publish(mirror, version, text="a = 1"):
 
 
 def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+    tables = {path.name: PackageFile(path).table() for path in folder.glob("*.zip")}
+    return tables | {path.name: path.read_bytes() for path in folder.rglob("*.json*")}
 
 
 def test_an_interrupted_update_resumes_and_equals_a_fresh_one(mirror, tmp_path):
@@ -39,6 +45,9 @@ def test_an_interrupted_update_resumes_and_equals_a_fresh_one(mirror, tmp_path):
     mirror.failing.clear()
     assert index("kept").returncode == 0
     assert mirror.fetched == {"transformers-2-py3-none-any.whl"}
+    assert (
+        tmp_path / "kept/transformers.added"
+    ).read_text() == "=1.5\n=2\n@transformers\n-a\tvalue\n"
     index("fresh")
     assert contents(tmp_path / "kept") == contents(tmp_path / "fresh")
     assert b"cannot import name 'a'" in (tmp_path / "kept/conflicts/tasks.jsonl").read_bytes()
@@ -77,3 +86,17 @@ def test_nothing_is_fetched_or_claimed_for_what_the_index_can_never_hold(mirror,
     for version in ("0.5", "2.dev0", "1+source.git"):
         stack = {"peft": "1", "transformers": version}
         assert (rules.unread(stack), rules.striking(stack, CASES, whole=True)) == ({}, [])
+
+
+def test_update_brings_an_index_that_is_ahead_of_the_shipped_one(mirror, tmp_path):
+    store = save(tmp_path / "store", run_of(stack()))
+    shutil.copytree(SHIPPED, store / "symbols")
+    mirror.wheel("peft", "99", {"peft/__init__.py": "brand_new = 1"})
+    update_index(store / "symbols", CATALOG, ["peft"], print)
+    assert compat("symbol", "peft.brand_new").returncode == 3
+    assert compat("update", "--from", store).returncode == 0
+    assert "is in peft >=99" in compat("symbol", "peft.brand_new").stdout
+
+    (store / "symbols/peft.added").unlink()
+    done = compat("update", "--from", store)
+    assert (done.returncode, "does not match its manifest" in done.stderr) == (2, True)

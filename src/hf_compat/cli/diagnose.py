@@ -54,7 +54,7 @@ def _render(answer: Diagnosis, has_versions: bool) -> str:
     if answer.ruled_out:
         blocks.append("\n".join(section("Ruled out", [", ".join(answer.ruled_out)])))
     is_unchecked = any(e.install and e.implies and not e.pins for e in answer.matches)
-    if notes := [*answer.notes, *[_UNCHECKED] * (is_unchecked and not has_versions)]:
+    if notes := [*answer.notes, *([_UNCHECKED] if is_unchecked and not has_versions else [])]:
         blocks.append("\n".join(section("Note", notes)))
     return "\n\n".join(blocks) + "\n"
 
@@ -64,13 +64,13 @@ def _match(match: Match, has_a_rival: bool) -> list[str]:
     seen = f"Seen on {len(match.stacks)} of the stacks run: compat explain {match.id}"
     asks = match.id if "." in match.id else ""
     read = f"Read from each release's source{asks and f': compat symbol {asks}'}"
-    evidence = [seen] * bool(match.stacks) or [read] * (match.basis == "source")
+    evidence = ([seen] if match.stacks else []) or ([read] if match.basis == "source" else [])
     return [
         *section("Cause", [match.summary]),
         *section("Fix", [match.fix]),
         *section("", [match.install], wrap=False),
         *section("", [_PROSPECTS[match.pins.outlook]] if match.pins else []),
-        *section("You have it if", [match.sign] * has_a_rival),
+        *section("You have it if", ([match.sign] if has_a_rival else [])),
         *section("Error", [f"line {match.line}: {short(match.error)}"]),
         *section("Seen with" if match.stacks else "Strikes with", ["; or ".join(implies)]),
         *section("Evidence", [*evidence, match.upstream]),

@@ -56,10 +56,12 @@ def _render(answer: Preflight) -> str:
 
 
 def _finding(finding: FileFinding) -> list[str]:
-    rows = ", ".join(map(str, finding.rows)) + ", ..." * (finding.count > len(finding.rows))
+    rows = ", ".join(map(str, finding.rows)) + (
+        ", ..." if finding.count > len(finding.rows) else ""
+    )
     return [
         f"{finding.id}: {printable(finding.where)}",
         *section("Fault", [finding.summary]),
-        *section("Rows", [f"{finding.count:,} in all: {rows}"] * bool(finding.rows)),
+        *section("Rows", ([f"{finding.count:,} in all: {rows}"] if finding.rows else [])),
         *section("Fix", [finding.fix]),
     ]

@@ -46,7 +46,9 @@ def sweep_command(options: Namespace) -> int:
     stores = stores_for(options.results)
     library = Library(stores, options.device)
     specs = schedule.stacks_for(library.catalog, library.releases, options.plan)
-    names = schedule.plan_names(specs, options.plan + ["narrow"] * bool(options.narrow), SEARCHES)
+    names = schedule.plan_names(
+        specs, options.plan + (["narrow"] if options.narrow else []), SEARCHES
+    )
     specs = schedule.in_cheap_order(schedule.select(specs, names))
     searches = {name: search() for name, search in SEARCHES.items() if name in names}
     if options.narrow:

@@ -9,7 +9,7 @@ from hf_compat.cli import options as shared
 from hf_compat.cli.output import emit, tell
 from hf_compat.formats import documents
 from hf_compat.questions.symbol import wording
-from hf_compat.symbols.manifest import FOLDER
+from hf_compat.symbols.manifest import SHIPPED
 
 
 def symbol_options(parser: ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def symbol_command(options: Namespace) -> int:
 def index_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("packages", nargs="*", metavar="PACKAGE", help="default: all, with the neighbours")
-    add("--into", type=Path, default=FOLDER, metavar="DIR", help="default: results/symbols")
+    add("--into", type=Path, default=SHIPPED, metavar="DIR", help="default: results/symbols")
     shared.repeatable(
         parser, "--relink", metavar="GROUP", help="tasks or a neighbour; fetch no list"
     )

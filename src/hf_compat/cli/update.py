@@ -8,6 +8,7 @@ from pathlib import Path
 from hf_compat.cli import options as shared
 from hf_compat.errors import ToolError, UsageError
 from hf_compat.evidence import published
+from hf_compat.symbols.index import check_index
 
 _ARCHIVE = "data/results.zip"
 
@@ -36,7 +37,9 @@ def update_command(options: Namespace) -> int:
             raise UsageError(
                 f"--from takes a site's URL, its folder or a store, and there is no {source}."
             )
-        count = published.install(path / _ARCHIVE if (path / _ARCHIVE).exists() else path, source)
+        count = published.install(
+            path / _ARCHIVE if (path / _ARCHIVE).exists() else path, source, check_index
+        )
         source = str(path.absolute())
     published.remember(source)
     print(f"{count} runs fetched. Answers now use them too.")
@@ -55,4 +58,4 @@ def _from_url(url: str) -> int:
                         raise ToolError(f"{url} is larger than the limit of 1 GB.")
         except requests.RequestException as error:
             raise ToolError(f"cannot fetch the matrix: {error}") from error
-        return published.install(file, url)
+        return published.install(file, url, check_index)

@@ -6,6 +6,7 @@ import secrets
 import shutil
 import zipfile
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -18,26 +19,28 @@ from hf_compat.files import write_atomically
 
 LARGEST_MATRIX = 2**30  # unpacked
 _SOURCE = "source"
-_MEMBER = re.compile(r"(runs|releases)/\w[\w.-]*\.jsonl", re.ASCII)
+_MEMBER = re.compile(
+    r"(runs|releases|symbols/conflicts)/\w[\w.-]*\.jsonl|symbols/\w[\w.-]*\.(zip|added|json)",
+    re.ASCII,
+)
 
 
-def install(source: Path | IO[bytes], name: str) -> int:
+def install(source: Path | IO[bytes], name: str, check_index: Callable[[Path], object]) -> int:
     """From a store or its archive. Returns the number of runs, once all of them have been read."""
     pointer, previous = locations.published_pointer(), []
     with suppress(DataError):  # a damaged pointer is about to be replaced
         previous = locations.published_results()
     copy = pointer.with_name(secrets.token_hex(8))
     try:
-        for folder in ("runs", "releases"):
+        for folder in ("runs", "releases", "symbols/conflicts"):
             (copy / folder).mkdir(parents=True)
         if isinstance(source, Path) and source.is_dir():
-            for path in (
-                e for e in source.glob("*/*") if _MEMBER.fullmatch(f"{e.parent.name}/{e.name}")
-            ):
-                shutil.copyfile(path, copy / path.parent.name / path.name)
+            for member in members(source):
+                shutil.copyfile(source / member, copy / member)
         else:
             _unpack(source, copy)
         read_releases([copy])
+        check_index(copy / "symbols")
         if not (count := sum(bool(read_run(path)) for path in run_files(copy))):
             raise DataError("it has no runs")
         if pointer.is_dir():
@@ -56,6 +59,12 @@ def install(source: Path | IO[bytes], name: str) -> int:
         if each.is_dir() and previous and each.stat().st_mtime < previous[0].stat().st_mtime:
             shutil.rmtree(each, ignore_errors=True)
     return count
+
+
+def members(store: Path) -> list[str]:
+    """The files that are published, by their paths in the store."""
+    paths = (each for pattern in ("*/*", "symbols/*/*") for each in store.glob(pattern))
+    return sorted(filter(_MEMBER.fullmatch, (e.relative_to(store).as_posix() for e in paths)))
 
 
 def last_source() -> str | None:

@@ -55,7 +55,7 @@ def _remarks(answer: Checked) -> Iterator[_Remark]:
         listed = sorted(
             (e for e in each.packages if e in answer.places), key=lambda e: e not in moved
         )
-        words = f"{each.location}: {each.summary}. " * bool(each.location)
+        words = f"{each.location}: {each.summary}. " if each.location else ""
         yield _Remark(
             "error" if fails_gate else "warning",
             each.id,

@@ -36,7 +36,7 @@ def diff(edits: Iterable[Edit]) -> list[str]:
 
 
 def left_by_edits(fix: Fix) -> list[str]:
-    return [f"That still leaves {', '.join(fix.left_by_edits)}."] * bool(fix.left_by_edits)
+    return [f"That still leaves {', '.join(fix.left_by_edits)}."] if fix.left_by_edits else []
 
 
 def comparison(baseline: Baseline) -> str:
@@ -56,13 +56,13 @@ def grouped(answer: Checked) -> dict[str, tuple[Finding, ...]]:
 
 def evidence(answer: Checked) -> list[str]:
     if not answer.evidence:
-        return [text.EXPLAIN] * any(not each.location for each in answer.findings)
+        return [text.EXPLAIN] if any(not each.location for each in answer.findings) else []
     return [text.passes(answer.evidence, answer.stack)]
 
 
 def _code_read(files: tuple[str, ...], verbose: bool) -> list[str]:
     named = ", ".join(files) if verbose or len(files) <= 3 else f"{len(files)} files of code"
-    return [named] * bool(files)
+    return [named] if files else []
 
 
 def render(answer: Checked, verbose: bool = False) -> str:

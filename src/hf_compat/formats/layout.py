@@ -72,7 +72,7 @@ def findings(found: Sequence[Finding], verbose: bool = False) -> list[str]:
 
 
 def more(hidden: int) -> list[str]:
-    return [f"... and {hidden} more, with -v."] * bool(hidden)
+    return [f"... and {hidden} more, with -v."] if hidden else []
 
 
 def warnings(found: Sequence[Caution], verbose: bool = False) -> list[str]:

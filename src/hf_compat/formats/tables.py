@@ -53,6 +53,6 @@ def changes(found: Changes) -> str:
     }
     blocks = [f"{found.new_stacks} new stacks were run."]
     for title, items in lists.items():
-        more = [f"and {len(items) - _LONGEST_LIST} more"] * (len(items) > _LONGEST_LIST)
+        more = [f"and {len(items) - _LONGEST_LIST} more"] if len(items) > _LONGEST_LIST else []
         blocks += part(title, items[:_LONGEST_LIST] + more or ["Nothing."])
     return "\n\n".join(blocks) + "\n"

@@ -109,7 +109,7 @@ def resolution(answer: Resolution, verbose: bool = False) -> str:
     lines = [
         *opening(answer),
         *section("Install", commands, wrap=False),
-        *section("Pins", [in_words(answer.pins)] * verbose),
+        *section("Pins", ([in_words(answer.pins)] if verbose else [])),
         *section("Outlook", outlook(answer)),
         *section("Failed nearby" if answer.pins else "Findings", findings(nearby, verbose)),
         *section("Held back", held_back),
@@ -119,7 +119,7 @@ def resolution(answer: Resolution, verbose: bool = False) -> str:
         *section("Advice", (f"{each.id}: {each.text}" for each in answer.advice)),
         *section("Warnings", warnings(answer.warnings, verbose)),
         *section("Evidence", _evidence(answer)),
-        *section("Lock", [LOCK] * bool(answer.lock)),
+        *section("Lock", ([LOCK] if answer.lock else [])),
         *limits(answer, verbose),
     ]
     return "\n".join(lines) + "\n"
@@ -128,7 +128,7 @@ def resolution(answer: Resolution, verbose: bool = False) -> str:
 def _evidence(answer: Resolution) -> list[str]:
     if answer.stack:
         return [passes(answer.evidence, answer.stack)]
-    return [EXPLAIN] * bool(answer.findings and not answer.pins)
+    return [EXPLAIN] if answer.findings and not answer.pins else []
 
 
 def table(rows: Sequence[tuple[str, str]]) -> str:

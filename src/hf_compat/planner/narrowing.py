@@ -35,8 +35,7 @@ class Narrowing:
             newest = ((name, breakage.releases_run[name][-1]) for name in breakage.packages)
             since = known.catalog.plans.narrow_since
             ancient = any(known.timeline.latest_day([pin]) < since for pin in newest)
-            ids = (without_number(breakage.id), *breakage.aliases)
-            explored = sum(any(each in name for each in ids) for name in experiments)
+            explored = sum(without_number(breakage.id) in name for name in experiments)
             explored += 0 if met else _HANDICAP
             return (
                 -len(breakage.suspects),

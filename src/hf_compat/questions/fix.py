@@ -172,7 +172,8 @@ class _Search:
             moved = [e for e in mine if after[e] != mine[e]]
             if name in moved and len(moved) > 1:
                 others = {e: after[e] for e in moved if e != name}
-                fewer = self.proposer.judged({name: mine[name]}, {**others, **mine, **others})
+                staying = {e: each for e, each in mine.items() if e not in others}
+                fewer = self.proposer.judged({name: mine[name]}, {**others, **staying})
                 if fewer and self._is_as_good(fewer, best):
                     best = fewer
         return best

@@ -100,6 +100,6 @@ class Proposer:
             return False
         if version := remedy_by_adding(self.known, rule):
             is_new = (rule, version) not in self._additions
-            self._additions += [(rule, version)] * is_new
+            self._additions += [(rule, version)] if is_new else []
             return is_new
         return self.picker.avoid(rule)

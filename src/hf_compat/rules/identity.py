@@ -11,9 +11,8 @@ _INCIDENTAL = re.compile(
     r"|[:,.] Please .*|, (but )?found .*|(?<=[\w`)]{2})\. [A-Z(].*"
 )
 # Sizes and positions vary with the input. A version in a bound, or a digit in a name, does not.
-_QUANTITY = re.compile(
-    r"line \d+ column \d+|\[[^\]]{40,}\]?|(?<![\w.=<>-])(?<![=<>] )-?\d+(?![\w.])"
-)
+_POSITION = r"line \d+ column \d+|\[[^\]]{40,}\]?"
+_QUANTITY = re.compile(rf"{_POSITION}|(?<![\w.=<>-])(?<![=<>] )-?\d+(?![\w.])")
 _FILLER = frozenset(
     ("a", "an", "the", "is", "of", "to", "got", "name", "named", "object", "type", "init", "n")
 )
@@ -26,6 +25,12 @@ def cause_of(error: str) -> str:
     kind, _, message = error.partition(": ")
     essence = _QUANTITY.sub("N", _INCIDENTAL.sub("", message)).rstrip(". ")
     return ": ".join(filter(None, (kind.rpartition(".")[2] if message else kind, essence)))
+
+
+@cache
+def without_positions(error: str) -> str:
+    """The error as it is shown for all of its sightings."""
+    return re.sub(_POSITION, "...", error)
 
 
 @cache

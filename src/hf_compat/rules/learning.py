@@ -9,11 +9,10 @@ from hf_compat.catalog.tables import Catalog
 from hf_compat.evidence.matrix import Matrix, union
 from hf_compat.evidence.records import Observation
 from hf_compat.evidence.timeline import Timeline
-from hf_compat.names import failure_id, normalize_error
 from hf_compat.rules.blame import Blame, Jury
 from hf_compat.rules.clues import Clues, clues, is_masked, outside_model_code, raised_in
 from hf_compat.rules.clusters import clusters
-from hf_compat.rules.identity import cause_id, cause_of
+from hf_compat.rules.identity import cause_id, cause_of, without_positions
 from hf_compat.rules.merging import Read, merged
 from hf_compat.rules.rule import ANY_MODEL, Rule
 from hf_compat.rules.space import Box, Space
@@ -187,7 +186,7 @@ class _Learner:
         wordings = Counter[str]()
         for case, failed in region.failures.items():
             for error, mask in self.matrix.errors(case).items():
-                wordings[normalize_error(error)] += (mask & failed).bit_count()
+                wordings[without_positions(error)] += (mask & failed).bit_count()
         own = (each for each in sorted(wordings) if cause_of(each) == cause or len(+wordings) == 1)
         error = max(own, key=wordings.__getitem__, default=cause)
         note = next((each for each in self.catalog.notes.values() if each.error in error), None)
@@ -205,7 +204,6 @@ class _Learner:
             stacks=self.matrix.ids_of(stacks),
             upstream=note.upstream if note else "",
             cause=cause,
-            aliases=tuple(sorted(map(failure_id, +wordings))),
             suspects=region.blame.suspects,
             lacking=region.lacking,
         )

@@ -60,7 +60,6 @@ class _Merger:
             releases_run={name: self.space[name].held(stacks) for name in read.ranges},
             stacks=self.matrix.ids_of(stacks),
             upstream=learned.upstream,
-            aliases=tuple(sorted({*read.aliases, *learned.aliases})),
         )
 
 

@@ -6,14 +6,16 @@ from functools import cache
 
 from hf_compat.catalog.checklist import ProbeCase
 from hf_compat.rules.rule import Rule
-from hf_compat.symbols.manifest import FOLDER, Manifest, read_manifest
+from hf_compat.symbols.manifest import Manifest, current_folder, read_manifest
 
 PACKAGE = "transformers"
 
 
-@cache
+_read_once = cache(read_manifest)
+
+
 def _manifest() -> Manifest:
-    return read_manifest(FOLDER)
+    return _read_once(current_folder())
 
 
 def model_types() -> list[str]:

@@ -27,7 +27,6 @@ class Rule(Struct, frozen=True, kw_only=True):
     upstream: str = ""
     basis: Basis = "observed"
     cause: str = ""  # the normalised error, which rules for one fault share
-    aliases: tuple[str, ...] = ()  # earlier ids, which keep working
     citations: tuple[str, ...] = ()  # if read from source: each side's release, file and line
     suspects: tuple[str, ...] = ()  # no run has cleared them, and none has blamed them
     lacking: str = ""  # a package that a culprit imports without requiring it
@@ -79,11 +78,8 @@ class Rule(Struct, frozen=True, kw_only=True):
         return cause_of(seen.error) in (self.cause, cause_of(self.error))
 
     def answers_to(self, name: str) -> bool:
-        """Also to the ids of its cause's other ranges, and to ids that name a culprit first."""
-        name = without_number(name)
-        return name == without_number(self.id) or any(
-            name == alias or name.endswith(f"-{alias}") for alias in self.aliases
-        )
+        """Also to the ids of its cause's other ranges, whose numbers may change with new runs."""
+        return without_number(name) == without_number(self.id)
 
     def needs_absent(self, package: str) -> bool:
         return self.ranges.get(package) == ABSENT

@@ -15,7 +15,7 @@ from hf_compat.rules.identity import cause_id, cause_of
 from hf_compat.rules.rule import ANY_MODEL, Rule
 from hf_compat.rules.wording import in_plain_words
 from hf_compat.symbols.conflicts import ANY, PYTHONS, TASKS, Conflict, ConflictFile, group_file
-from hf_compat.symbols.manifest import FOLDER, read_manifest
+from hf_compat.symbols.manifest import current_folder, read_manifest
 from hf_compat.symbols.matching import Matcher
 from hf_compat.versions import ABSENT, OR, PYTHON, is_release, parse_version
 
@@ -29,9 +29,9 @@ class SourceFinding(NamedTuple):
 
 
 class SourceRules:
-    def __init__(self, catalog: Catalog, folder: Path = FOLDER) -> None:
-        self._catalog, self._folder = catalog, folder
-        self._manifest = read_manifest(folder)
+    def __init__(self, catalog: Catalog, folder: Path | None = None) -> None:
+        self._catalog, self._folder = catalog, folder or current_folder()
+        self._manifest = read_manifest(self._folder)
         self._matchers: dict[tuple[Path, str], Matcher] = {}
         self._findings: dict[tuple[Matcher, int], SourceFinding] = {}
         self._places: dict[str, dict[str, int]] = {}

@@ -5,7 +5,6 @@ from collections import defaultdict
 from hf_compat.catalog.checklist import ProbeCase, too_old_rules
 from hf_compat.catalog.tables import Catalog
 from hf_compat.evidence.matrix import Matrix, union
-from hf_compat.names import failure_id, normalize_error
 from hf_compat.rules.identity import cause_of
 from hf_compat.rules.rule import Rule
 from hf_compat.rules.space import Space
@@ -48,7 +47,6 @@ def too_old_releases(catalog: Catalog, matrix: Matrix) -> list[Rule]:
                 releases_run={package: run},
                 stacks=matrix.ids_of(stacks),
                 cause=cause_of(error),
-                aliases=(failure_id(normalize_error(error)),),
             )
         )
     return found

@@ -4,8 +4,7 @@ from collections.abc import Container, Iterable
 
 from hf_compat.environment import Entry, Listing
 from hf_compat.errors import ToolError
-from hf_compat.runner import uv
-from hf_compat.runner.locking import compile_pins
+from hf_compat.runner.uv_lock import resolve
 
 
 def resolve_today(listing: Listing, tracked: Container[str]) -> tuple[dict[str, str], list[str]]:
@@ -23,11 +22,9 @@ def resolve_today(listing: Listing, tracked: Container[str]) -> tuple[dict[str, 
 
 
 def _resolve(listing: Listing, entries: list[Entry]) -> dict[str, str]:
-    options = uv.target_options(listing.target.python, listing.target.platform)
     constraints = _lines(each for each in entries if each.only_constrains)
     asked = _lines(each for each in entries if not each.only_constrains)
-    locked = compile_pins(asked, options, {"--constraints": constraints})
-    return {name: version.partition("+")[0] for name, version in (e.split("==") for e in locked)}
+    return resolve(asked, listing.target, constraints=constraints)
 
 
 def _lines(entries: Iterable[Entry]) -> list[str]:

@@ -3,13 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from hf_compat.answers import Diagnosis, Explanation, Match
-from hf_compat.errors import UsageError
-from hf_compat.questions.browse.explain import explain, rule_named
+from hf_compat.answers import Diagnosis, Match
 from hf_compat.questions.diagnose import api as diagnosing
 from hf_compat.questions.diagnose.matching import Candidate
 from hf_compat.questions.diagnose.remedies import matches_of
@@ -21,9 +18,6 @@ from hf_compat.snapshot.library import Library
 from hf_compat.symbols.index import Index
 from hf_compat.tracebacks import Raised
 from hf_compat.versions import ABSENT, PYTHON, in_range
-
-# The pages that the first release had. People have linked to them.
-_RELEASED = Path(__file__).with_name("released_errors.txt")
 
 
 class Entry(NamedTuple):
@@ -97,23 +91,6 @@ class Errors:
         if name not in self.causes and name not in self._unseen:
             name = self._by_cause.get(cause_of(error), "") if error else ""
         return name and f"errors/{quote(name)}.html"
-
-    def released_ids(self) -> list[str]:
-        """A store that lacks the shipped runs never had these pages."""
-        names = _RELEASED.read_text(encoding="utf-8").split()
-        earlier = [each for each in names if each not in self.causes]
-        return earlier if any(map(self.successor, earlier)) else []
-
-    def successor(self, name: str) -> str:
-        rule = rule_named(self._known, name)
-        return rule.id if rule and rule.id in self.causes else ""
-
-    def leftover(self, name: str) -> Explanation | None:
-        """For an earlier id whose failures no longer make a rule."""
-        try:
-            return explain(self._known, name)
-        except UsageError:
-            return None
 
     def strips(self, rule: Rule) -> Iterator[tuple[str, list[Span]]]:
         for package in rule.blamed:

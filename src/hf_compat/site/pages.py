@@ -61,7 +61,7 @@ class Site:
             "data/answers.json": self._all_answers,
             "data/breakages.json": lambda: _json({"items": known.breakages}),
             "data/stacks.json": lambda: _json({"items": listings.stacks(known)}),
-            "data/results.zip": partial(archive, self._library.stores),
+            "data/results.zip": partial(archive, self._library.stores, self._index.folder),
         }
         if self._is_served:
             files["paste.html"] = partial(self._page, "paste.html")
@@ -70,7 +70,6 @@ class Site:
         files |= {f"models/{each}.html": partial(self._model, each) for each in catalog.models}
         for pair in catalog.plans.frontiers.pairs:
             files[f"pairs/{'--'.join(pair.packages)}.html"] = partial(self._pair, pair)
-        files |= {f"errors/{e}.html": partial(self._earlier, e) for e in errors.released_ids()}
         files |= {f"errors/{each}.html": partial(self._cause, each) for each in errors.ids}
         files |= {f"stacks/{each}.html": partial(self._stack, each) for each in known.stacks}
         for model in catalog.models:
@@ -127,14 +126,13 @@ class Site:
         made = PairGrid(self._known, pair, self._overview.survey, self._explainer, self._is_served)
         return self._page("pair.html", "../", pair=pair, tasks=made.tasks, grid=made.grid())
 
-    def _cause(self, name: str, is_renamed: bool = False) -> bytes:
+    def _cause(self, name: str) -> bytes:
         known, entry = self._known, self._errors.entry(name)
         seen = [known.stacks[each] for each in entry.match.stacks[:_STACKS_SHOWN]]
         return self._page(
             "cause.html",
             "../",
             entry=entry,
-            is_renamed=is_renamed,
             facts=explain_breakage(known, entry.rule).facts if entry.rule else {},
             strips=list(self._errors.strips(entry.rule))
             if entry.rule and not entry.further
@@ -142,11 +140,6 @@ class Site:
             siblings=self._errors.siblings(name),
             stacks=[listings.stack_item(known, each) for each in seen],
         )
-
-    def _earlier(self, name: str) -> bytes:
-        if successor := self._errors.successor(name):
-            return self._cause(successor, is_renamed=True)
-        return self._page("retired.html", "../", name=name, left=self._errors.leftover(name))
 
     def _stack(self, name: str) -> bytes:
         stack = explain_stack(self._known, self._known.stacks[name])

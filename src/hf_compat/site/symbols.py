@@ -153,7 +153,7 @@ class _Package:
         if cls.module not in self._members:
             found = self._members[cls.module] = defaultdict[str, list[str]](list)
             for owner, _, name in (each.rpartition(".") for each in self._file.rows(cls.module)):
-                found[owner] += [name] * (name.isidentifier() and not name.startswith("__"))
+                found[owner] += [name] if name.isidentifier() and not name.startswith("__") else []
         return self._members[cls.module][cls.qualname]
 
     def _strip(self, name: str, edges: set[int]) -> Strip:

@@ -39,7 +39,7 @@ def for_the_page(text: str) -> str:
         text = pattern.sub(words, text)
     first, *rest = re.split(r"(?<=\.) (?=[A-Z`-])", text)
     is_advice = first.startswith(("`compat", "--"))
-    return " ".join([first] * (not is_advice) + [e for e in rest if not _FLAG.search(e)])
+    return " ".join(([first] if not is_advice else []) + [e for e in rest if not _FLAG.search(e)])
 
 
 def sentence(text: str) -> str:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _CODE = Path(__file__).parents[1]
 _COMPILING_CODE = ("", "catalog", "evidence", "symbols", "rules", "snapshot")
 BUILT = _CODE / "built"  # only a wheel has it
+PACKED_RUNS = BUILT / "runs.tar.xz"  # in a wheel, read only to publish them again
 BUILT_FOR: Device = "cpu"
 
 
@@ -100,6 +101,15 @@ def build(folder: Path) -> None:
     below.save(folder / "declared.sqlite")
     shipped = _with_runs(below, catalog, [locations.SHIPPED_RESULTS], BUILT_FOR)
     shipped.save(folder / "shipped.sqlite")
+
+    import tarfile
+
+    with tarfile.open(folder / PACKED_RUNS.name, "w:xz", preset=3) as packed:
+        for path in sorted((locations.SHIPPED_RESULTS / "runs").glob("*.jsonl")):
+            member = tarfile.TarInfo(f"runs/{path.name}")
+            member.size = path.stat().st_size
+            with path.open("rb") as file:
+                packed.addfile(member, file)
 
 
 def _has_files(folder: Path) -> bool:

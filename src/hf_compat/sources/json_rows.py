@@ -100,7 +100,7 @@ class _Cursor:
             self.rows_read += 1
 
     def invalid(self, reason: str) -> UsageError:
-        after = f" after row {self.rows_read}" * bool(self.rows_read)
+        after = f" after row {self.rows_read}" if self.rows_read else ""
         return UsageError(f"{self._name}:{self.line()} is not valid JSON{after} ({reason}).")
 
     def _too_deep(self) -> UsageError:

@@ -95,7 +95,10 @@ class LogReader:
 
         is_bare = short and not typed  # a message alone, perhaps with words around it
         signs = ["\n"] if is_bare else [*_ALARMS, *self._cues]
-        lines = {_line_start(text, e) for e in (*positions(text, signs, start), *[end] * is_bare)}
+        lines = {
+            _line_start(text, e)
+            for e in (*positions(text, signs, start), *([end] if is_bare else []))
+        }
         for at in sorted(lines - {_line_start(text, e) for e, kind, _ in typed if kind != "Error"}):
             words = text[at : at + _LONGEST_MESSAGE].partition("\n")[0]
             if (

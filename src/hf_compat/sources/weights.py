@@ -25,7 +25,7 @@ def damage(path: Path) -> str:
             return _of_safetensors(file, size)
         # torch.save writes a zip archive, whose table of contents comes last.
         is_cut = file.read(2) == b"PK" and not zipfile.is_zipfile(file)
-        return f"it ends after {size:,} bytes, before its table of contents" * is_cut
+        return f"it ends after {size:,} bytes, before its table of contents" if is_cut else ""
 
 
 def _of_safetensors(file: BinaryIO, size: int) -> str:
@@ -40,4 +40,6 @@ def _of_safetensors(file: BinaryIO, size: int) -> str:
         expected = 8 + length + max(ends, default=0)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
         return "its header is not a table of tensors"
-    return f"it has {size:,} bytes, and its header describes {expected:,}" * (size != expected)
+    return (
+        f"it has {size:,} bytes, and its header describes {expected:,}" if size != expected else ""
+    )

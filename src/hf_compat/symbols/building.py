@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 
-from hf_compat.files import write_atomically
 from hf_compat.symbols import storage
 from hf_compat.symbols.modules import Modules, module_paths
 from hf_compat.symbols.outline import REVISION, Outline, outline
@@ -18,7 +17,9 @@ from hf_compat.versions import parse_version
 _OUTLINE = msgspec.msgpack.Decoder(Outline)
 
 
-def add_releases(path: Path, shelf: Shelf, versions: list[str], settings: Settings) -> None:
+def add_releases(
+    path: Path, shelf: Shelf, versions: list[str], settings: Settings, dense: bool = False
+) -> None:
     """The versions must be on the shelf. What the file already holds is not read again."""
     old = storage.PackageFile(path) if path.is_file() else None
     releases = sorted({*versions, *(old.releases if old else ())}, key=parse_version)
@@ -47,18 +48,17 @@ def add_releases(path: Path, shelf: Shelf, versions: list[str], settings: Settin
         rows = table[key[0]]
         for row in first_seen[key]:
             rows[row] |= mask
-    write_atomically(path, storage.encode(releases, table))
+    storage.extend(path, releases, table, dense)
 
 
 def _carry_over(old: storage.PackageFile, releases: list[str], table: storage.Table) -> None:
     bits = [1 << releases.index(version) for version in old.releases]
     moved: dict[int, int] = {}
-    for module in old.modules():
-        for name, rows in old.rows(module).items():
-            for mask, record in rows:
-                if mask not in moved:
-                    moved[mask] = sum(bit for at, bit in enumerate(bits) if mask >> at & 1)
-                table[module][name, record] = moved[mask]
+    for module, rows in old.table().items():
+        for row, mask in rows.items():
+            if mask not in moved:
+                moved[mask] = sum(bit for at, bit in enumerate(bits) if mask >> at & 1)
+            table[module][row] = moved[mask]
 
 
 def _outlines(

@@ -27,7 +27,7 @@ def _decorators(node: Function | ast.ClassDef, name: str) -> list[str]:
         elif called == "dataclass":
             flags.append("dataclass")
             flags += [key for key in ("kw_only",) if _is(options.get(key), True)]
-            flags += ["no_init"] * _is(options.get("init"), False)
+            flags += ["no_init"] if _is(options.get("init"), False) else []
         elif call and called.endswith("deprecate_kwarg"):
             old = text_of(options.get("old_name") or (call.args or [call])[0])
             new = options.get("new_name") or (call.args[2] if len(call.args) > 2 else None)

@@ -29,13 +29,13 @@ class Facts(NamedTuple):
 def parameters_of(arguments: ast.arguments) -> str:
     positional = [*arguments.posonlyargs, *arguments.args]
     required = len(positional) - len(arguments.defaults)
-    names = [each.arg + "=" * (at >= required) for at, each in enumerate(positional)]
+    names = [each.arg + ("=" if at >= required else "") for at, each in enumerate(positional)]
     if arguments.posonlyargs:
         names.insert(len(arguments.posonlyargs), "/")
     if arguments.vararg or arguments.kwonlyargs:
         names.append(f"*{arguments.vararg.arg if arguments.vararg else ''}")
     for each, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
-        names.append(each.arg + "=" * (default is not None))
+        names.append(each.arg + ("=" if default is not None else ""))
     if arguments.kwarg:
         names.append(f"**{arguments.kwarg.arg}")
     return ",".join(names)
@@ -76,7 +76,7 @@ def read_function(text: str, with_calls: bool = False) -> Facts:
         flags.append(f"mentions={','.join(_taken(body, rest))}")
     attributes = _SELF_SET.findall(body)
     if "register_" in body or "setattr" in body or "add_module" in body or "__dict__" in body:
-        attributes += _REGISTERED.findall(body) + ["*"] * _sets_any(body)
+        attributes += _REGISTERED.findall(body) + (["*"] if _sets_any(body) else [])
     declared = " ".join(_GLOBAL.findall(f"\n{body}")) if "global " in body else ""
     warned = "warn" in body and ("eprecat" in body or "renamed" in body or "be removed" in body)
     if with_calls and (node := parse_function(text)):

@@ -13,9 +13,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hf_compat import locations
-from hf_compat.symbols.manifest import FOLDER, Manifest, read_manifest, specifiers
+from hf_compat.errors import DataError
+from hf_compat.symbols.conflicts import ConflictFile, group_file
+from hf_compat.symbols.manifest import Manifest, current_folder, read_manifest
 from hf_compat.symbols.storage import PackageFile
 from hf_compat.symbols.view import Lookup, Symbol, View
+from hf_compat.versions import ReleaseSet
 
 
 class History(NamedTuple):
@@ -36,8 +39,8 @@ def on_demand_file(package: str, version: str) -> Path:
 
 
 class Index:
-    def __init__(self, folder: Path = FOLDER) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder or current_folder()
         self._files: dict[str, PackageFile] = {}
         self._opened: dict[tuple[str, str], tuple[PackageFile, int] | None] = {}
 
@@ -101,10 +104,7 @@ class Index:
 
     def specifiers(self, package: str, versions: Iterable[str]) -> list[str]:
         """One for each unbroken run of releases. A run that reaches the newest has no ceiling."""
-        releases, wanted = self.releases(package), set(versions)
-        return specifiers(
-            releases, sum(1 << at for at, each in enumerate(releases) if each in wanted)
-        )
+        return ReleaseSet(self.releases(package), set(versions)).specifiers(open_below=False)
 
     def search(self, last_name: str, packages: Iterable[str] | None = None) -> list[str]:
         """The dotted names of top-level classes, functions and values with this last name.
@@ -172,3 +172,13 @@ class Index:
             else:
                 return None
         return self._opened[key]
+
+
+def check_index(folder: Path) -> None:
+    """Raises a DataError unless its files agree with its manifest. An absent index is sound."""
+    manifest = read_manifest(folder)
+    for package in manifest.packages:
+        if PackageFile(folder / f"{package}.zip").releases != manifest.releases(package):
+            raise DataError(f"the index of {package} does not match its manifest")
+    for group in manifest.linked:
+        list(ConflictFile(group_file(folder, group)))

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -11,7 +12,7 @@ from hf_compat.errors import DataError
 from hf_compat.files import write_atomically
 from hf_compat.versions import SOURCE_LABEL
 
-FOLDER = locations.SHIPPED_RESULTS / "symbols"
+SHIPPED = locations.SHIPPED_RESULTS / "symbols"
 _FILE = "manifest.json"
 
 
@@ -64,6 +65,22 @@ def read_manifest(folder: Path) -> Manifest:
         raise DataError(f"cannot read {folder / _FILE}: {error}") from error
 
 
+def current_folder() -> Path:
+    """The index that `compat update` fetched, unless the shipped one has since overtaken it."""
+    fetched = [store / "symbols" for store in locations.published_results()]
+    return fetched[0] if fetched and _is_ahead(fetched[0]) else SHIPPED
+
+
+@cache
+def _is_ahead(folder: Path) -> bool:
+    ours, theirs = (read_manifest(each).packages for each in (SHIPPED, folder))
+    has_all = (
+        e in theirs and each.releases.keys() <= theirs[e].releases.keys()
+        for e, each in ours.items()
+    )
+    return theirs != ours and all(has_all)
+
+
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     manifest.packages = dict(sorted(manifest.packages.items()))
     write_atomically(folder / _FILE, msgspec.json.format(msgspec.json.encode(manifest), indent=1))
@@ -76,16 +93,3 @@ def runs(mask: int) -> Iterator[tuple[int, int]]:
         above = (mask + lowest) & ~mask
         yield lowest.bit_length() - 1, above.bit_length() - 2
         mask &= -above
-
-
-def specifiers(releases: list[str], mask: int, *, open_ended: bool = True) -> list[str]:
-    """One for each unbroken run of the releases in the mask."""
-    found = []
-    for first, last in runs(mask):
-        if open_ended and last == len(releases) - 1:
-            found.append(f">={releases[first]}")
-        elif first == last:
-            found.append(f"=={releases[first]}")
-        else:
-            found.append(f">={releases[first]},<={releases[last]}")
-    return found

@@ -59,7 +59,12 @@ class Signature(NamedTuple):
             return ""
         kind = "positional" if absent[0] in slots else "keyword-only"
         *most_names, last = (f"'{each.name}'" for each in absent)
-        listed = ", ".join(most_names) + "," * (len(absent) > 2) + " and " * bool(most_names) + last
+        listed = (
+            ", ".join(most_names)
+            + ("," if len(absent) > 2 else "")
+            + (" and " if most_names else "")
+            + last
+        )
         what = f"{len(absent)} required {kind} argument{'s' * bool(most_names)}"
         return f"{self.name}() missing {what}: {listed}"
 

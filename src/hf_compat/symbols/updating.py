@@ -9,11 +9,11 @@ from hf_compat.catalog.tables import Catalog
 from hf_compat.names import look_up
 from hf_compat.symbols import archives
 from hf_compat.symbols.building import add_releases
-from hf_compat.symbols.manifest import Indexed, read_manifest, specifiers, write_manifest
+from hf_compat.symbols.manifest import Indexed, read_manifest, write_manifest
 from hf_compat.symbols.settings import import_names, load_settings
 from hf_compat.symbols.shelf import Shelf
 from hf_compat.symbols.storage import PackageFile
-from hf_compat.versions import OR
+from hf_compat.versions import OR, ReleaseSet
 
 Log = Callable[[str], object]
 
@@ -46,7 +46,9 @@ def update_index(folder: Path, catalog: Catalog, only: Iterable[str], log: Log) 
         with closing(open_shelf(package)) as shelf:
             shelve(shelf, roots, new, log)
             log(f"indexing {len(new)} releases of {package}")
-            add_releases(path, shelf, [each.version for each in new], settings)
+            add_releases(
+                path, shelf, [each.version for each in new], settings, package in catalog.neighbours
+            )
         days = {**known, **{each.version: each.day for each in new}}
         file, manifest = PackageFile(path), read_manifest(folder)
         manifest.packages[package] = Indexed(
@@ -67,4 +69,11 @@ def _model_types(file: PackageFile, table: str) -> dict[str, str]:
         for name, rows in file.rows(module).items():
             if key := name.partition("[")[2][:-1]:
                 masks[key] = masks.get(key, 0) | sum(mask for mask, _ in rows)
-    return {key: OR.join(specifiers(file.releases, masks[key])) for key in sorted(masks)}
+    having = {
+        key: {each for at, each in enumerate(file.releases) if masks[key] >> at & 1}
+        for key in sorted(masks)
+    }
+    return {
+        key: OR.join(ReleaseSet(file.releases, each).specifiers(open_below=False))
+        for key, each in having.items()
+    }

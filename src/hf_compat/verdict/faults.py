@@ -8,7 +8,6 @@ from hf_compat.catalog.checklist import ProbeCase
 from hf_compat.evidence.matrix import union
 from hf_compat.evidence.records import Observation
 from hf_compat.evidence.results import StackResults
-from hf_compat.names import failure_id, normalize_error
 from hf_compat.rules.identity import cause_id, cause_of
 from hf_compat.rules.rule import Basis, Rule
 from hf_compat.verdict.assessment import worked_around
@@ -119,7 +118,6 @@ class Faults:
             releases_run={name: (measured.versions[name],) for name in packages},
             stacks=(measured.id,),
             cause=cause,
-            aliases=(failure_id(seen.error), failure_id(normalize_error(seen.error))),
         )
 
     def _covered(self, seen: set[str]) -> Iterator[Fault]:

@@ -105,7 +105,9 @@ class _Examination:
                 stretched = {name: stretched[name] for name in rule.blamed}
                 passes &= ~self.matrix.inside({name: rule.ranges[name] for name in rule.blamed})
             if not passes & self.matrix.inside(stretched):
-                error = rule.error[:_LONGEST_ERROR] + "..." * (len(rule.error) > _LONGEST_ERROR)
+                error = rule.error[:_LONGEST_ERROR] + (
+                    "..." if len(rule.error) > _LONGEST_ERROR else ""
+                )
                 yield Doubt(f"A failure seen with {rule.extent} may reach here: {error}", rule)
 
     def _stretched(self, rule: Rule) -> dict[str, str] | None:

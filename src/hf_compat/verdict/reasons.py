@@ -76,8 +76,8 @@ def _nearest(judgement: Judgement) -> Iterator[str]:
     stacks = next(by_fewest(next(by_fewest(stacks, libraries)), (*differing.values(), *elsewhere)))
     nearest = min(matrix.stacks(stacks), key=lambda each: each.id)
     stack, theirs = nearest.stack, nearest.versions
-    words = [f"Python {stack.python}"] * (stack.python != target.python)
-    words += [stack.platform] * (stack.platform != target.platform)
+    words = [f"Python {stack.python}"] if stack.python != target.python else []
+    words += [stack.platform] if stack.platform != target.platform else []
     words += [
         f"{name} {theirs[name]}" if name in theirs else f"no {name}"
         for name in differing

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_compat.questions.scripts.api import read_script_text
-from hf_compat.questions.scripts.ranges import as_range, sampled
-from hf_compat.versions import in_range
+from hf_compat.questions.scripts.ranges import sampled
+from hf_compat.versions import ReleaseSet, in_range
 
 OLD = {"transformers": "4.44.2", "trl": "0.9.6", "peft": "0.12.0", "accelerate": "0.33.0"}
 NEW = {"transformers": "4.56.1", "trl": "0.22.2", "peft": "0.17.1", "accelerate": "1.10.1"}
@@ -375,7 +375,8 @@ def test_a_misspelt_keyword_fails_in_every_release():
 @given(st.lists(st.booleans(), min_size=1, max_size=12).filter(any))
 def test_a_range_holds_exactly_the_wanted_releases(wanted):
     releases = [f"1.{minor}.0" for minor in range(len(wanted))]
-    assert [in_range(each, as_range(releases, wanted)) for each in releases] == wanted
+    chosen = ReleaseSet(releases, {e for e, is_in in zip(releases, wanted, strict=True) if is_in})
+    assert [in_range(each, chosen.range) for each in releases] == wanted
 
 
 def test_names_that_a_module_computes_are_not_missed():

@@ -8,11 +8,11 @@ from hf_compat.catalog.checklist import applies, checklist
 from hf_compat.errors import UsageError
 from hf_compat.evidence.records import Observation
 from hf_compat.evidence.results import StackResults
-from hf_compat.names import failure_id, look_up, normalize_error
+from hf_compat.names import look_up
 from hf_compat.questions.browse import listings
 from hf_compat.questions.symbol import wording
 from hf_compat.questions.symbol.api import symbol
-from hf_compat.rules.identity import cause_id, cause_of, without_number
+from hf_compat.rules.identity import cause_id, cause_of
 from hf_compat.rules.rule import ANY_MODEL, Rule
 from hf_compat.snapshot.evidence import Evidence
 from hf_compat.symbols.index import Index
@@ -39,12 +39,7 @@ def explain(known: Evidence, name: str) -> Explanation:
     for general, text in _GENERAL.items():
         explainers[general] = partial(Explanation, general, "failure", text, {})
     for error in sorted(errors - {""}):
-        for each in (
-            failure_id(error),
-            failure_id(normalize_error(error)),
-            cause_id(cause_of(error)),
-        ):
-            explainers[each] = partial(_failure, known, error)
+        explainers[cause_id(cause_of(error))] = partial(_failure, known, error)
     for each, message in catalog.messages.items():
         facts = _filled({"remedy": message.fix, "source": message.source, "like": message.like})
         explainers[each] = partial(Explanation, each, "failure", message.summary, facts)
@@ -62,14 +57,10 @@ def explain(known: Evidence, name: str) -> Explanation:
 
     if name in explainers:
         return explainers[name]()
-    if rule := rule_named(known, name):
+    if rule := next((each for each in known.breakages if each.answers_to(name)), None):
         return explain_breakage(known, rule)
     if read := [each.rule for each in known.source.all() if each.rule.answers_to(name)]:
         return _read_only(read)
-    # An earlier id whose failures no longer make a rule still leads to them.
-    for error in sorted(errors - {""}):
-        if without_number(name).endswith(f"-{failure_id(normalize_error(error))}"):
-            return _failure(known, error)
     for measured in known.stacks.values():
         spellings = sorted(measured.names) or [measured.id]
         explainers |= dict.fromkeys(spellings, partial(_stack, known, measured.id))
@@ -82,14 +73,6 @@ def explain(known: Evidence, name: str) -> Explanation:
     except UsageError:
         hint = "Ids come from `compat list` and from answers."
         return explainers[look_up("id", name, {each: each for each in explainers}, hint)]()
-
-
-def rule_named(known: Evidence, name: str) -> Rule | None:
-    """By any id that it has had. Earlier ones begin with a culprit and may end in a number."""
-    rules = [each for each in known.breakages if each.answers_to(name)]
-    blamed = [e for e in rules if any(name.startswith(f"{one}-") for one in e.packages)] or rules
-    number = int(name.removeprefix(without_number(name)).lstrip("-") or 1)
-    return blamed[min(number, len(blamed)) - 1] if blamed else None
 
 
 def _stack(known: Evidence, stack_id: str) -> Explanation:
@@ -124,7 +107,7 @@ def explain_stack(known: Evidence, measured: StackResults) -> Explanation:
 def _failure(known: Evidence, error: str) -> Explanation:
     seen = _sightings(known, lambda result: cause_of(result.error) == cause_of(error))
     facts = {"traceback": seen[-1].observation.traceback}
-    return Explanation(failure_id(error), "failure", error, _filled(facts), seen)
+    return Explanation(cause_id(cause_of(error)), "failure", error, _filled(facts), seen)
 
 
 def explain_breakage(known: Evidence, breakage: Rule) -> Explanation:
@@ -149,7 +132,7 @@ def explain_breakage(known: Evidence, breakage: Rule) -> Explanation:
 def _read_only(rules: Sequence[Rule]) -> Explanation:
     """One cause that no run has met, with each of its ranges."""
     first, extents = rules[0], list(dict.fromkeys(each.extent for each in rules))
-    more = [f"and {len(extents) - _RANGES_SHOWN} more"] * (len(extents) > _RANGES_SHOWN)
+    more = [f"and {len(extents) - _RANGES_SHOWN} more"] if len(extents) > _RANGES_SHOWN else []
     facts = {
         "error": first.error,
         "range": "\n".join([*extents[:_RANGES_SHOWN], *more]),

@@ -13,8 +13,8 @@ from hf_compat.environment import Environment
 from hf_compat.errors import ToolError, UsageError
 from hf_compat.evidence.records import Observation, Stack
 from hf_compat.evidence.runs import RunWriter
-from hf_compat.runner import environments, observing, uv
-from hf_compat.runner.locking import compile_pins
+from hf_compat.runner import environments, observing
+from hf_compat.runner.uv_lock import as_pins, resolve
 from hf_compat.snapshot.evidence import Evidence
 from hf_compat.sources.host import current_platform
 from hf_compat.sources.listings.installed import Interpreter
@@ -42,7 +42,7 @@ class OwnRun:
         checks = [
             e for e in (*listed.required, *listed.warns) if not scope.lacking(catalog, setup, [e])
         ]
-        stack = self._as_installed(setup) if python else self._locked(setup, checks)
+        stack = self._as_installed(setup, checks) if python else self._locked(setup, checks)
         if stack.overrides:
             checks += [other for check in checks for other in workarounds(catalog, check)]
         done = self.known.stacks[stack.id].results if stack.id in self.known.stacks else {}
@@ -75,9 +75,10 @@ class OwnRun:
         missed = {name for each in found for name in each.packages[1:]}
         return tuple(f"{e}=={setup.versions[e]}" for e in sorted(missed) if e in setup.versions)
 
-    def _as_installed(self, setup: Environment) -> Stack:
+    def _as_installed(self, setup: Environment, checks: Sequence[ProbeCase]) -> Stack:
         """Only familiar names are stored, so that a shared store gives no private one away."""
-        names = filter(self._is_familiar, setup.versions)
+        needed = {name for check in checks for name in needs(self.known.catalog, check)}
+        names = (each for each in setup.versions if each in needed or self._is_familiar(each))
         lock = tuple(sorted(f"{name}=={setup.versions[name]}" for name in names))
         target = setup.target
         return Stack(target.python, target.platform, lock, overrides=self._overrides(setup))
@@ -97,15 +98,10 @@ class OwnRun:
         names |= {name for check in checks for name in needs(catalog, check)}
         asked = [f"{e}=={versions[e]}" if e in catalog.packages else e for e in sorted(names)]
         overrides = self._overrides(setup)
-        # uv prefers the versions that its output file already has.
-        preferred = [f"{name}=={version}" for name, version in versions.items()]
         self.progress(f"Locking {len(asked)} packages for Python {setup.target.python}")
-        lock = compile_pins(
-            asked,
-            [f"--python={uv.interpreter(setup.target.python)}"],
-            {"--overrides": overrides, "--output-file": preferred},
+        public = as_pins(
+            resolve(asked, setup.target.python, overrides=overrides, preferred=versions)
         )
-        public = tuple(pin.partition("+")[0] for pin in lock)
         target = setup.target
         return Stack(target.python, target.platform, public, "", tuple(sorted(names)), overrides)
 

@@ -19,7 +19,7 @@ from hf_compat.snapshot.library import Library
 from hf_compat.symbols.index import Index
 from hf_compat.symbols.replacements import Replacement, replacement, shortest
 from hf_compat.tracebacks import Frame, Raised, frames_in
-from hf_compat.versions import OR, is_release, parse_version, series
+from hf_compat.versions import OR, ReleaseSet, is_release, parse_version, series
 
 
 class Reading(NamedTuple):
@@ -72,7 +72,7 @@ class IndexReader:
             fix="",
             error=raised.headline,
             line=raised.line,
-            implies=tuple({package: each} for each in wording.as_ranges(releases, gap.fails)),
+            implies=tuple({package: each} for each in ReleaseSet(releases, gap.fails).specifiers()),
             sign=f"the {error.owner or error.function or 'module'} in question is {package}'s",
             basis="source",
             location=location,
@@ -143,7 +143,7 @@ class IndexReader:
 
     def _blocked(self, gap: Gap) -> list[str]:
         releases = self._index.releases(gap.package)
-        return wording.as_ranges(releases, {*releases} - {*gap.works})
+        return ReleaseSet(releases, {*releases} - {*gap.works}).specifiers()
 
     def _yanked(self, package: str) -> set[str]:
         return {each.version for each in self._library.releases.get(package, ()) if each.yanked}

@@ -129,7 +129,7 @@ def _symbols(
     """The `name` group may be a list of quoted options."""
     if message.fault:
         listed = re.findall(r"['\"](?:--)?([A-Za-z]\w*)['\"]", details["name"])
-        function = "__init__" * (message.fault == "keyword")
+        function = "__init__" if message.fault == "keyword" else ""
         for name in listed[:_MOST_SYMBOLS] or [details["name"]]:
             yield symbol_errors.SymbolError(
                 message.fault, message.owner, function, name, worded_by=key

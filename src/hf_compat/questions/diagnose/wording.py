@@ -1,13 +1,13 @@
 """A gap in plain words."""
 
-from collections.abc import Container, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 
 from hf_compat.catalog.renames import load_renames
 from hf_compat.environment import Place
 from hf_compat.questions.diagnose.gaps import Gap
 from hf_compat.questions.diagnose.symbol_errors import SymbolError
 from hf_compat.symbols.replacements import Replacement
+from hf_compat.versions import ReleaseSet
 
 
 def dotted_name(gap: Gap, error: SymbolError) -> str:
@@ -24,14 +24,14 @@ def dotted_name(gap: Gap, error: SymbolError) -> str:
 def summary(gap: Gap, error: SymbolError, releases: Sequence[str], caller: str) -> str:
     """`caller` is the library that uses the symbol, if one does."""
     if error.fault == "taken-type":
-        fails = f"{gap.package} {releases_in_words(releases, gap.fails)}"
+        fails = f"{gap.package}{ReleaseSet(releases, gap.fails)}"
         return f"{caller or 'the code'} registers a model type {error.name}, as {fails} does itself"
-    return _fact(gap, error, releases) + f", and {caller} relies on it" * bool(caller)
+    return _fact(gap, error, releases) + (f", and {caller} relies on it" if caller else "")
 
 
 def _fact(gap: Gap, error: SymbolError, releases: Sequence[str]) -> str:
-    works = f"{gap.package} {releases_in_words(releases, gap.works)}"
-    fails = f"{gap.package} {releases_in_words(releases, gap.fails)}"
+    works = f"{gap.package}{ReleaseSet(releases, gap.works)}"
+    fails = f"{gap.package}{ReleaseSet(releases, gap.fails)}"
     name, owner = error.name, gap.owner.rpartition(".")[2]
     is_method = error.function not in ("", "__init__", owner)
     callee = f"{owner}.{error.function}()" if is_method else owner
@@ -89,29 +89,5 @@ def edit(
         "keyword": f"do without {error.name}",
         "taken-type": "register it with exist_ok=True",
         "model-type": "",
-    }.get(error.fault, f"do without {error.name}" * is_gone)
+    }.get(error.fault, (f"do without {error.name}" if is_gone else ""))
     return f"Or edit {place} to {change}." if change else ""
-
-
-def as_ranges(releases: Sequence[str], chosen: Container[str]) -> list[str]:
-    return [
-        ",".join(sign + end for sign, end in zip((">=", "<="), ends, strict=True) if end)
-        for ends in _runs(releases, chosen)
-    ]
-
-
-def releases_in_words(releases: Sequence[str], chosen: Container[str]) -> str:
-    def words(first: str, last: str) -> str:
-        if first and last:
-            return first if first == last else f"{first} to {last}"
-        return f"{first} and later" if first else f"{last} and earlier"
-
-    return ", and ".join(words(*each) for each in _runs(releases, chosen))
-
-
-def _runs(releases: Sequence[str], chosen: Container[str]) -> Iterator[tuple[str, str]]:
-    """The ends of each unbroken run. One at either end of the index is open, and so empty."""
-    for is_chosen, group in groupby(releases, chosen.__contains__):
-        if is_chosen:
-            run = list(group)
-            yield run[0] * (run[0] != releases[0]), run[-1] * (run[-1] != releases[-1])

@@ -68,7 +68,11 @@ def tokenizer_fault(checkpoint: Checkpoint) -> str:
     marks = ("tokenizer.json", "vocab", ".model", ".tiktoken")
     if not any(mark in name for name in checkpoint.names for mark in marks):
         return "it has no tokenizer files"
-    return "its tokenizer has no EOS token (see compat preflight)" * tokens.lacks_eos(checkpoint)
+    return (
+        "its tokenizer has no EOS token (see compat preflight)"
+        if tokens.lacks_eos(checkpoint)
+        else ""
+    )
 
 
 def _for_images(checkpoint: Checkpoint) -> dict[str, Any]:
@@ -121,6 +125,6 @@ def _imports(checkpoint: Checkpoint) -> Iterator[tuple[str, str]]:
             elif isinstance(each, ast.ImportFrom) and each.module:
                 if (other := f"{each.module}.py") not in checkpoint.code:
                     raise UnprobeableError(f"{file} imports {other}, which is not beside it")
-                files += [other] * (other not in files)
+                files += [other] if other not in files else []
     if not files:
         raise UnprobeableError("the code that its auto_map names is not in it")

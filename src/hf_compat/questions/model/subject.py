@@ -80,7 +80,7 @@ def identify(
 def _family_only(library: Library, typed: str, variant: str | None) -> Subject:
     """Looks at no folder and asks no Hub."""
     family = library.catalog.model_id(typed)
-    notes = [_borrowed(typed, family)] * ("/" in typed)
+    notes = [_borrowed(typed, family)] if "/" in typed else []
     probed = library.catalog.models[family].model_type
     if probed == f"{squash(typed)}_text":
         notes.append(f"This is the answer for {probed}, the text decoder without the vision model.")
@@ -128,7 +128,7 @@ def _of_checkpoint(
     checkpoint, catalog = checkpoints.open_checkpoint(typed), library.catalog
     if not checkpoint.config:
         is_adapter = "adapter_config.json" in checkpoint.names
-        hint = " It holds an adapter: give its base model." * is_adapter
+        hint = " It holds an adapter: give its base model." if is_adapter else ""
         raise UsageError(f"{typed} has no config.json.{hint}")
     family = family_of(catalog, checkpoint.config)
     built_in = family is not None and not catalog.models[family].variants

@@ -87,7 +87,7 @@ def _damaged(checkpoint: Checkpoint, names: Sequence[str]) -> Iterator[FileFindi
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 def has_tokenizer(checkpoint: Checkpoint) -> bool:

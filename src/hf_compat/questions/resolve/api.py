@@ -100,7 +100,7 @@ def _question(
         raise UsageError("--extra and --group choose from a project's file: give -r FILE.")
     if request.cuda is not None:
         builds = cuda.torch_range(library.catalog, cuda.cuda_named(library.catalog, request.cuda))
-        held += [library.catalog.dependencies.backend + builds] * bool(builds)
+        held += [library.catalog.dependencies.backend + builds] if builds else []
     question = parse_question(
         library.catalog,
         {*library.locked_packages, *library.catalog.neighbours} if held else (),

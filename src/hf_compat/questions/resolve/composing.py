@@ -206,7 +206,7 @@ class Composer:
         self, proposer: Proposer, proposed: Environment, start: _Start, named: Sequence[str]
     ) -> dict[str, str]:
         """With the proposed pins if uv accepts them, and else as near to them as it can."""
-        from hf_compat.runner.solving import solve
+        from hf_compat.runner.uv_lock import resolve
 
         pins, target = proposed.versions, proposed.target
         asked = [f"{e}{self.limits.get(e, '')}" for e in dict.fromkeys((*self.wanted, *named))]
@@ -214,14 +214,21 @@ class Composer:
         until = self.known.timeline.latest_day(pins.items())
         try:
             exactly = [f"{name}=={version}" for name, version in pins.items()]
-            return solve(target, [*exactly, *asked], (), preferred, until, [*pins, *self.limits])
+            return resolve(
+                [*exactly, *asked],
+                target,
+                preferred=preferred,
+                until=until,
+                exempt=[*pins, *self.limits],
+            )
         except (UnresolvableError, ToolError) as error:
             step(f"the proposed pins gave no lock: {error}")
         try:
-            return solve(target, asked, list(self._exclusions(proposer, pins)), preferred)
+            excluded = list(self._exclusions(proposer, pins))
+            return resolve(asked, target, constraints=excluded, preferred=preferred)
         except UnresolvableError:
             # Only a conflict that needs none of compat's own exclusions proves anything.
-            return solve(target, asked, (), preferred)
+            return resolve(asked, target, preferred=preferred)
 
     def _exclusions(self, proposer: Proposer, pins: Mapping[str, str]) -> Iterator[str]:
         """For each package, the releases that a rule covers beside the other proposed ones."""

@@ -130,4 +130,4 @@ def _nearest(known: Evidence, question: Question, listed: Checklist) -> list[str
         for name in held
         if not in_range(theirs.get(name), held[name])
     )
-    return [f"The nearest stack that passed, {nearest.id}, has {missed}."] * bool(missed)
+    return [f"The nearest stack that passed, {nearest.id}, has {missed}."] if missed else []

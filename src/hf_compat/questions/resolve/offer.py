@@ -28,7 +28,7 @@ def offer(
     )
     others = {name: versions.get(name, "") for name in asked if name not in left}
     others |= {name: versions.get(name, str(held)) for name, held in question.constraints.items()}
-    lock = sorted(f"{name}=={each}" for name, each in versions.items()) * setup.lists_untracked
+    lock = sorted(f"{name}=={each}" for name, each in versions.items() if setup.lists_untracked)
     # Left to the installer, the others would be today's releases and not those that were judged.
     is_whole = setup.lists_untracked and setup.target.platform == question.platform
     locked = {e: versions[e] for e in sorted(versions.keys() - left)} if is_whole else {}

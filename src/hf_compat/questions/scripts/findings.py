@@ -12,12 +12,13 @@ from hf_compat.answers import Edit
 from hf_compat.catalog.scripts import load_conventions
 from hf_compat.questions.scripts import replacements, wording
 from hf_compat.questions.scripts.needs import Failure
-from hf_compat.questions.scripts.ranges import EVERY_RELEASE, Ranges
+from hf_compat.questions.scripts.ranges import Ranges
 from hf_compat.questions.scripts.rewrites import Rewriter
 from hf_compat.questions.scripts.stacks import Stack, Stacks
 from hf_compat.rules.rule import Rule
 from hf_compat.sources.scripts.terms import Term, top_module
 from hf_compat.sources.scripts.uses import Place, Reading, Use
+from hf_compat.versions import EVERY_RELEASE
 
 _ANYWHERE = Place("", 0, 0)
 

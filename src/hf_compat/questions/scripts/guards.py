@@ -4,32 +4,21 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
+from hf_compat import operations
 from hf_compat.questions.scripts.needs import Failure, Needs
 from hf_compat.sources.scripts.terms import FLAG, Term, hangs_on_stack, named, term
 from hf_compat.versions import parse_version
 
 _UNDECIDED: Any = object()
-_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "in": lambda item, within: item in within,
-}
+_COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "int": int,
     "float": float,
     "str": str,
     "tuple": tuple,
     "list": tuple,
-    **{
-        e: getattr(str, e)
-        for e in ("split", "startswith", "endswith", "partition", "strip", "lower")
-    },
-    **{e: operator.attrgetter(e) for e in ("major", "minor", "micro", "release", "public")},
-    "base_version": operator.attrgetter("base_version"),
+    **{each: getattr(str, each) for each in operations.TEXT_METHODS},
+    **{each: operator.attrgetter(each) for each in operations.VERSION_PARTS},
     "parse": parse_version,
     "index": operator.getitem,
     "ints": lambda parts: tuple(map(int, parts)),
@@ -100,22 +89,15 @@ def _computed(node: Term, stack: Stack) -> Any:
     values = [_value(each, stack) for each in operands]
     if any(each is _UNDECIDED for each in values):
         return _UNDECIDED
-    try:
-        if node.op == "slice":
-            return slice(*values)
-        if node.op == "apply":
-            return _OPERATIONS[node.args[0]](*values)
-        return _compared(node.args[0], values, any(each.op == "version" for each in operands))
-    except (TypeError, ValueError, LookupError, AttributeError, OverflowError):
-        return _UNDECIDED
-
-
-def _compared(name: str, values: list[Any], with_version: bool) -> Any:
-    """Most `__version__`s compare as text and some as versions, so the two must agree."""
-    if with_version and name not in ("in", "==", "!="):
-        as_text = _COMPARISONS[name](*values)
-        return as_text if as_text == _COMPARISONS[name](*map(parse_version, values)) else _UNDECIDED
-    return _COMPARISONS[name](*values)
+    if node.op == "slice":
+        return slice(*values)
+    if node.op == "apply":
+        result = operations.attempt(_OPERATIONS[node.args[0]], *values)
+    elif node.args[0] == "in":
+        result = operations.attempt(operator.contains, *reversed(values))
+    else:
+        result = operations.compare(_COMPARISONS[node.args[0]], *values)
+    return _UNDECIDED if result is NotImplemented else result
 
 
 def _about_stack(node: Term, stack: Stack) -> Any:

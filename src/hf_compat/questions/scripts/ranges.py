@@ -8,9 +8,8 @@ from hf_compat.questions.scripts.guards import modules_in
 from hf_compat.questions.scripts.stacks import Stack, Stacks
 from hf_compat.sources.scripts.terms import Term, term
 from hf_compat.sources.scripts.uses import Use
-from hf_compat.versions import OR, parse_version
+from hf_compat.versions import ReleaseSet, parse_version
 
-EVERY_RELEASE = ">=0"
 _STRIDE = 6  # a version that is judged is always looked up itself, so a verdict never rests on this
 T = TypeVar("T")
 
@@ -66,7 +65,8 @@ class Ranges:
         if not any(each.meets for each in found):  # it may have been there only briefly
             found = sampled(state, len(releases), 1)
         meeting = tuple(e for e, each in zip(releases, found, strict=True) if each.meets)
-        return Span(package, as_range(releases, [e.fails for e in found]), meeting, tuple(releases))
+        failing = {e for e, each in zip(releases, found, strict=True) if each.fails}
+        return Span(package, ReleaseSet(releases, failing).range, meeting, tuple(releases))
 
 
 def sampled(
@@ -79,14 +79,3 @@ def sampled(
         is_level = value(start) == value(end)
         found += [value(start if is_level else each) for each in range(start, end)]
     return [*found, value(count - 1)]
-
-
-def as_range(releases: list[str], wanted: list[bool]) -> str:
-    """A run that reaches the oldest or the newest release is open at that end."""
-    edges = [at for at, each in enumerate([*wanted, False]) if each != (at > 0 and wanted[at - 1])]
-    parts = []
-    for first, after in zip(edges[::2], edges[1::2], strict=True):
-        floor = [f">={releases[first]}"] if first else []
-        ceiling = [f"<{releases[after]}"] if after < len(releases) else []
-        parts.append(",".join(floor + ceiling) or EVERY_RELEASE)
-    return OR.join(parts)

@@ -3,9 +3,9 @@
 import hashlib
 import re
 
-from hf_compat.questions.scripts.ranges import EVERY_RELEASE, Span
+from hf_compat.questions.scripts.ranges import Span
 from hf_compat.sources.scripts.terms import Term, dotted_name
-from hf_compat.versions import in_range, parse_version
+from hf_compat.versions import EVERY_RELEASE, in_range, parse_version
 
 LONGEST_ID = 60
 
@@ -48,7 +48,8 @@ def _when(span: Span, version: str) -> str:
         return f"in {span.package} after {earlier[-1]} and before {later[0]}"
     if earlier:
         after = span.releases[span.releases.index(earlier[-1]) + 1 :]
-        return f"since {span.package} {next((e for e in after if in_range(e, span.failing)), after[0])}"
+        first = next((each for each in after if in_range(each, span.failing)), after[0])
+        return f"since {span.package} {first}"
     if later:
         return f"before {span.package} {later[0]}"
     if span.failing != EVERY_RELEASE:  # of the other releases, nothing is known

@@ -6,6 +6,7 @@ Each reader is imported only when it is needed: a whole answer should take a ten
 import json
 import re
 from collections.abc import Container
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ from hf_compat.errors import UsageError
 from hf_compat.sources.host import project_python
 from hf_compat.sources.listings import declarations
 from hf_compat.sources.listings.collector import Collector
-from hf_compat.sources.text import STDIN, label
+from hf_compat.sources.text import STDIN, label, read_text
+from hf_compat.versions import in_range
 
 _NAMES = {
     "toml": r".*\.toml|(uv|poetry|pdm)\.lock|pipfile",
@@ -57,7 +59,7 @@ def read(
     listing = read_alone(text, name, target, wanted)
     if "" in listing.bounds or Path(name).name in declarations.OF_A_PROJECT:
         return listing
-    return declarations.with_ranges(listing, folder)
+    return with_ranges(listing, folder)
 
 
 def read_alone(
@@ -66,12 +68,41 @@ def read_alone(
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise UsageError(f"{label(name)}:{line}: it is not text, or it mixes two encodings.")
-    into = Collector(target, wanted, may_include)
+    into = Collector(target, wanted, may_include, of_project)
     fenced = _inside_fences(text)
     try:
         return _read(into, _form(fenced, name), fenced, text, name)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"cannot read {label(name)}: {error}") from error
+
+
+def of_project(
+    folder: Path, target: Target, names: tuple[str, ...] = declarations.OF_A_PACKAGE
+) -> Listing | None:
+    """The first that can be read and lists something."""
+    for path in declarations.present(folder, names):
+        with suppress(UsageError):
+            if (listing := read_alone(read_text(path), path, target, ())).entries:
+                return listing
+    return None
+
+
+def with_ranges(listing: Listing, folder: Path) -> Listing:
+    """Adds what the project in the folder asks for, which a fix must honour.
+
+    A range that the listed version is outside of cannot be one that the list was made from.
+    """
+    if not (project := of_project(folder, listing.target, declarations.OF_A_PROJECT)):
+        return listing
+    pins = {each.name: each.pin for each in listing.entries}
+    ranges = tuple(
+        each.as_bound()
+        for each in project.entries
+        if each.versions
+        and each.name in pins
+        and (not pins[each.name] or in_range(pins[each.name], each.public_versions))
+    )
+    return replace(listing, bounds={**listing.bounds, "": ranges})
 
 
 def parse_toml(text: str, name: str) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container
+from pathlib import Path
 from typing import Literal
 
 from hf_compat.environment import Entry, Listing, Place, Target
@@ -19,7 +20,14 @@ _WITH_VERSION = (
 
 
 class Collector:
-    def __init__(self, target: Target, wanted: Container[str], may_include: bool) -> None:
+    def __init__(
+        self,
+        target: Target,
+        wanted: Container[str],
+        may_include: bool,
+        read_project: Callable[[Path, Target], Listing | None],
+    ) -> None:
+        self.read_project = read_project  # for a line that installs a folder
         self.target, self.wanted, self.may_include = target, wanted, may_include
         self.entries: list[Entry] = []
         self.notes: list[str] = []
@@ -43,7 +51,7 @@ class Collector:
         if odd and not self.entries:
             raise unreadable(*odd[0])
         if odd:
-            more = f", and {len(odd) - 1} more" * (len(odd) > 1)
+            more = f", and {len(odd) - 1} more" if len(odd) > 1 else ""
             place, line, _ = odd[0]
             self.notes.append(
                 f"A line that is no requirement was passed over: {shown(line)!r} ({place}){more}."

@@ -148,7 +148,7 @@ class Shell:
             self.into.entries.append(Entry("", place, from_source=True))
             return
         base, folders = _last_part(path), requirements.nearby_folders(self.name)
-        spellings = (self.copies.get(base, path), path, base) * ("://" not in path)
+        spellings = (self.copies.get(base, path), path, base) if "://" not in path else ()
         nearby = (folder / each for each in spellings for folder in folders)
         if self.into.may_include and (found := next(filter(os.path.isfile, nearby), None)):
             path = os.path.relpath(found, Path(self.name).parent)

@@ -122,7 +122,7 @@ def _clause(text: str) -> str:
     if version in ("*", "") and operator in ("", "=", "=="):
         return ""
     if version.endswith("*"):
-        version = version.rstrip(".*") + ".*" * (operator in ("", "=", "==", "!="))
+        version = version.rstrip(".*") + (".*" if operator in ("", "=", "==", "!=") else "")
     return f"{'==' if operator in ('', '=') else operator}{version}"
 
 

@@ -74,7 +74,9 @@ def requirement_entries(text: str, place: Place, target: Target) -> list[Entry]:
         return [located("", location.strip(), place)] if target.meets("".join(marker)) else []
     if plain := _PLAIN.fullmatch(text):
         extras = tuple(sorted(filter(None, (plain[2] or "").split(","))))
-        return [Entry(canonical(plain[1]), place, plain[3], extras)] * target.meets(plain[4])
+        return (
+            [Entry(canonical(plain[1]), place, plain[3], extras)] if target.meets(plain[4]) else []
+        )
 
     from packaging.requirements import Requirement
 

@@ -18,7 +18,7 @@ from packaging.version import InvalidVersion
 from hf_compat.environment import Entry, Listing, Place, Target
 from hf_compat.errors import UsageError
 from hf_compat.sources.host import platform_named
-from hf_compat.sources.listings import declarations
+from hf_compat.sources.listings.any_file import with_ranges
 from hf_compat.sources.listings.entries import canonical, located, requirement_entries
 from hf_compat.versions import SOURCE_LABEL, parse_version
 
@@ -86,7 +86,7 @@ def read(python: Interpreter, target: Target) -> Listing:
     listing = Listing(python.path, "installed", target, listed, tuple(notes), bounds=bounds)
     # An environment inside a project is that project's.
     project = Path(python.path).parent.parent.parent
-    return declarations.with_ranges(listing, project) if project.name else listing
+    return with_ranges(listing, project) if project.name else listing
 
 
 def has_any(python: Interpreter, packages: Iterable[str]) -> bool:

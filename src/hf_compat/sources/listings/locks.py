@@ -156,4 +156,4 @@ def add_while(
         (each for each in options.groups if each not in target.groups),
     ).as_flags()
     note = f"Not all extras and groups can be installed together. Check these apart: {left_out}."
-    return target, (note,) * bool(left_out)
+    return target, ((note,) if left_out else ())

@@ -60,4 +60,6 @@ def _entries(
     version = str(table.get("version", "*")).strip()
     version = "" if version == "*" else "==" * version[:1].isdigit() + version
     extras = ",".join(msgspec.convert(table.get("extras", []), list[str]))
-    return requirement_entries(package + f"[{extras}]" * bool(extras) + version, place, into.target)
+    return requirement_entries(
+        package + (f"[{extras}]" if extras else "") + version, place, into.target
+    )

@@ -90,7 +90,7 @@ def read(into: Collector, document: dict[str, Any], text: str, name: str) -> Lis
     has_dev = tools.uv.dev_dependencies or tools.poetry.dev_dependencies
     options = Options.named(
         (*project.optional_dependencies, *tools.poetry.extras, *dynamic.optional_dependencies),
-        (*groups, *tools.poetry.group, *["dev"] * bool(has_dev)),
+        (*groups, *tools.poetry.group, *(["dev"] if has_dev else [])),
     )
     return declared(into, name, options)
 
@@ -138,7 +138,7 @@ def _poetry_entries(tool: _Poetry, mentions: Mentions, target: Target) -> list[E
         asked |= {canonical(e) for g in _chosen(tool.group, asked) for e in g.include_groups}
     tables = [tool.dependencies, *(each.dependencies for each in _chosen(tool.group, asked))]
     found: list[Entry] = []
-    for table in tables + [tool.dev_dependencies] * ("dev" in asked):
+    for table in tables + ([tool.dev_dependencies] if "dev" in asked else []):
         for package, rules in table.items():
             place = mentions.place(package)
             with reading(place, package):

@@ -138,15 +138,13 @@ def _expanded(into: Collector, line: str) -> str:
 
 def _add_project(into: Collector, entry: Entry, name: str) -> bool:
     """`.` stands for what the project declares, where that can be read."""
-    from hf_compat.sources.listings import declarations
-
     if not into.may_include or name == STDIN:
         return False
     if ("project", entry.extras) in into.opened:
         return True
     target = replace(into.target, extras=frozenset(entry.extras), groups=frozenset())
     for folder in nearby_folders(name):
-        if found := declarations.of_project(folder, target):
+        if found := into.read_project(folder, target):
             into.opened.add(("project", entry.extras))
             into.entries += found.entries
             return True

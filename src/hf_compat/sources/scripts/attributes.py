@@ -2,6 +2,7 @@
 
 import ast
 
+from hf_compat.operations import VERSION_PARTS
 from hf_compat.sources.scripts.frames import Frame
 from hf_compat.sources.scripts.terms import (
     LIBRARY,
@@ -29,7 +30,6 @@ from hf_compat.sources.scripts.values import (
 )
 
 LONGEST_CHAIN = 12  # of attributes and calls
-_OF_VERSION = {"major", "minor", "micro", "release", "base_version", "public"}
 _SAME = {("parameters", "parameters"), ("parameters", "args"), ("version", "version")}
 _PROPERTIES = {"property", "cached_property"}
 _HARMLESS_BASES = {"builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol"}
@@ -98,7 +98,7 @@ class Attributes(Frame):
         if (owner.op, name) in _SAME:
             return owner
         if owner.op not in LIBRARY:
-            is_part = name in _OF_VERSION and owner.op == "apply"
+            is_part = name in VERSION_PARTS and owner.op == "apply"
             return term("apply", name, owner) if is_part else UNKNOWN
         if name == "__version__":
             return term("version", top_module(owner))

@@ -4,6 +4,7 @@ import ast
 import sys
 from fnmatch import fnmatchcase
 
+from hf_compat.operations import TEXT_METHODS
 from hf_compat.sources.scripts import standard, tables
 from hf_compat.sources.scripts.attributes import library_bases
 from hf_compat.sources.scripts.functions import Functions
@@ -48,7 +49,7 @@ class Calls(Functions):
         if type(owner) is Parser:
             return self._parsed(owner, name, given, place)
         if type(owner) is Term and owner.op in ("version", "apply", "parameters"):
-            if owner.op == "parameters" or name not in standard.TEXT_METHODS:
+            if owner.op == "parameters" or name not in TEXT_METHODS:
                 return owner if name in ("keys", "values") else UNKNOWN
             return term("apply", name, owner, *map(as_term, given.positional))
         if name == "parse_args" and owner is UNKNOWN:

@@ -127,7 +127,11 @@ class Expressions(Conditions):
         key = index.args[0] if index.op == "const" else None
         if type(owner) is Table and key in owner.entries and owner.is_whole:
             return owner.entries[key].value
-        if type(owner) is Items and type(key) is int and abs(key + 0.5) < len(owner.values):
+        if (
+            type(owner) is Items
+            and type(key) is int
+            and -len(owner.values) <= key < len(owner.values)
+        ):
             return owner.values[key]
         if type(owner) is Outside:
             return owner if owner.dotted.startswith("typing.") else UNKNOWN

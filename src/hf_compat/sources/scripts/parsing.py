@@ -39,8 +39,8 @@ def _tree(cell: Cell, name: str) -> ast.Module:
     try:
         return notebooks.parse_cell(cell.text) if cell.number else ast.parse(cell.text)
     except SyntaxError as error:
-        where = [f"cell {cell.number}"] * bool(cell.number)
-        where += [f"line {error.lineno}"] * bool(error.lineno)
+        where = [f"cell {cell.number}"] if cell.number else []
+        where += [f"line {error.lineno}"] if error.lineno else []
         reason = ", ".join([*where, error.msg])
     except ValueError as error:
         reason = str(error)

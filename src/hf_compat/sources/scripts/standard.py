@@ -18,7 +18,6 @@ from hf_compat.sources.scripts.values import (
     text_of,
 )
 
-TEXT_METHODS = {"split", "startswith", "endswith", "partition", "strip", "lower"}
 _VERSIONS = {"importlib.metadata.version", "importlib_metadata.version"}
 _PARSERS = ("version.parse", ".Version", ".parse_version", ".LooseVersion")
 _SIGNATURES = {"inspect.signature", "inspect.getfullargspec", "dataclasses.fields"}

@@ -114,7 +114,7 @@ class Linker:
             ranges = [f"{versions[first]}..{versions[last]}" for first, last in runs(mask & every)]
             if mask & every == every and (package not in pair or not versions[0]):
                 ranges = [ANY]
-            spans[package] = ranges + [ABSENT] * (mask > every)
+            spans[package] = ranges + ([ABSENT] if mask > every else [])
         citations = cite(self._graph, fault, masks)
         return Conflict(spans, [], fault.error, fault.user, fault.provider, citations, certain)
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
+from hf_compat import operations
 from hf_compat.symbols.linking.choices import UNKNOWN, Choice, Marker, Value
 from hf_compat.symbols.linking.definitions import Thing
 from hf_compat.versions import parse_version
@@ -14,17 +15,6 @@ from hf_compat.versions import parse_version
 SOMETHING = Marker("something")  # an object that is not None
 _PLAIN = (str, int, float, bool, type(None), Version)
 _ORDER = {"Lt": "lt", "LtE": "le", "Gt": "gt", "GtE": "ge", "Eq": "eq", "NotEq": "ne"}
-_TEXT_METHODS = {
-    "lower",
-    "upper",
-    "strip",
-    "split",
-    "startswith",
-    "endswith",
-    "replace",
-    "partition",
-}
-_VERSION_PARTS = {"major", "minor", "micro", "release", "base_version", "public", "is_devrelease"}
 
 
 class Table(NamedTuple):
@@ -70,20 +60,15 @@ def compare(op: str, a: Value, b: Value) -> Value:
         return a is b if a is None or b is None else a == b
     if op == "In":
         return _tried(operator.contains, b, a)
-    test = getattr(operator, _ORDER[op])
-    result = _tried(test, a, b)
-    # torch's version is a string that compares as a version does, and others' are plain strings.
-    if isinstance(a, str) and isinstance(b, str) and (ours := version(a)) is not UNKNOWN:
-        return result if _tried(test, ours, version(b)) in (result, UNKNOWN) else UNKNOWN
-    return result
+    return _known(operations.compare(_ORDER[op], a, b))
+
+
+def _known(result: Value) -> Value:
+    return UNKNOWN if result is NotImplemented else result
 
 
 def _tried(function: Callable[..., Any], *arguments: Value) -> Value:
-    try:
-        result = function(*arguments)
-    except (TypeError, ValueError, LookupError, AttributeError):
-        return UNKNOWN
-    return tuple(result) if isinstance(result, list) else result
+    return _known(operations.attempt(function, *arguments))
 
 
 def version(text: Value) -> Value:
@@ -103,13 +88,17 @@ def item(owner: Value, key: Value) -> Value:
 
 
 def attribute(owner: Value, name: str) -> Value:
-    if isinstance(owner, Version) and name in _VERSION_PARTS:
+    if isinstance(owner, Version) and name in operations.VERSION_PARTS:
         return getattr(owner, name)
     if type(owner) is tuple and name in ("major", "minor"):  # sys.version_info
         return item(owner, int(name == "minor"))
     if type(owner) is tuple and name == "union":  # a set literal
         return Method(owner, "__add__")
-    return Method(owner, name) if isinstance(owner, str) and name in _TEXT_METHODS else UNKNOWN
+    return (
+        Method(owner, name)
+        if isinstance(owner, str) and name in operations.TEXT_METHODS
+        else UNKNOWN
+    )
 
 
 def text(*parts: Value) -> Value:
