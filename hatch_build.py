@@ -14,11 +14,11 @@ class SnapshotHook(BuildHookInterface[WheelBuilderConfig]):
         if version == "editable":  # a checkout's results change, so it compiles them as it goes
             return
         sys.path.insert(0, str(Path(self.root, "src")))
-        from hf_compat.snapshot import library
+        from hf_compat.snapshot import result_store
 
         self._folder = tempfile.TemporaryDirectory()
-        library.build(Path(self._folder.name))
-        build_data["force_include"][self._folder.name] = f"hf_compat/{library.BUILT.name}"
+        result_store.build(Path(self._folder.name))
+        build_data["force_include"][self._folder.name] = f"hf_compat/{result_store.BUILT.name}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         if version != "editable":

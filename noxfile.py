@@ -11,7 +11,8 @@ import nox
 sys.path.insert(0, str(Path(__file__).parent / "src"))
 
 import hf_compat
-from hf_compat.runner import cross_check, sessions
+from hf_compat.runner import sessions
+from hf_compat.runner import sessions as cross_check
 
 nox.options.sessions = ["lint", "types", "tests"]
 

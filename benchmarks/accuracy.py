@@ -7,15 +7,14 @@ from typing import NamedTuple
 from hf_compat.answers import Question
 from hf_compat.catalog.checklist import PLAINEST_MODEL, checklist
 from hf_compat.catalog.loading import load_catalog
-from hf_compat.evidence.records import Run
-from hf_compat.evidence.releases import read_releases
-from hf_compat.evidence.results import StackResults, measurements
-from hf_compat.evidence.runs import read_runs
+from hf_compat.commands.resolve.best import as_run
 from hf_compat.locations import SHIPPED_RESULTS
-from hf_compat.questions.reading import judge_for
-from hf_compat.questions.resolve.answering import as_run
-from hf_compat.snapshot.compiling import declared, laid_over
+from hf_compat.question.make_judge import judge_for
+from hf_compat.snapshot.compile import declared, laid_over
 from hf_compat.snapshot.evidence import Evidence
+from hf_compat.store.files import read_releases, read_runs
+from hf_compat.store.records import Run
+from hf_compat.store.results import StackResults, measurements
 from hf_compat.verdict.assessment import assess
 from hf_compat.verdict.judge import Judgement
 

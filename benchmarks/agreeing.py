@@ -12,13 +12,13 @@ from typing import Any
 
 from hf_compat.catalog.checklist import ProbeCase
 from hf_compat.catalog.loading import load_catalog
-from hf_compat.evidence.records import Stack
-from hf_compat.evidence.results import measurements
-from hf_compat.evidence.runs import read_runs
+from hf_compat.index.lookup import Index
+from hf_compat.index.view import Symbol, View
 from hf_compat.locations import SHIPPED_RESULTS
 from hf_compat.runner.environments import install_fresh
-from hf_compat.symbols.index import Index
-from hf_compat.symbols.view import Symbol, View
+from hf_compat.store.files import read_runs
+from hf_compat.store.records import Stack
+from hf_compat.store.results import measurements
 
 SEED = 13
 TORCHES = ("2.1.2", "2.5.1", "2.7.1", "2.9.1")

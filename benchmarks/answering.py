@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 import hf_compat
 from benchmarks.processes import REPEATS, median, once, uv_compile
-from hf_compat.evidence.runs import RunWriter, read_run, run_files
 from hf_compat.locations import SHIPPED_RESULTS
+from hf_compat.store.files import RunWriter, read_run, run_files
 
 QUESTIONS = (
     "--model internlm2 --task lora",

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import hf_compat
 from hf_compat.catalog.checklist import ProbeCase, checklist
-from hf_compat.evidence.runs import read_runs
 from hf_compat.locations import SHIPPED_RESULTS
-from hf_compat.planner.dated import last_patches
-from hf_compat.planner.schedule import all_stacks
-from hf_compat.rules.cuda import minor_of
+from hf_compat.plans.dated import last_patches
+from hf_compat.plans.schedule import all_stacks
+from hf_compat.rules.binaries import minor_of
 from hf_compat.rules.model_types import PACKAGE, first_release
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.snapshot.library import Library
+from hf_compat.snapshot.result_store import ResultStore
+from hf_compat.store.files import read_runs
 from hf_compat.verdict.assessment import passing
 from hf_compat.versions import PYTHON
 
@@ -33,7 +33,7 @@ def _tally(what: str, verdicts: dict[str, str]) -> Iterator[str]:
 
 
 def measure() -> Iterator[str]:
-    known = Library([SHIPPED_RESULTS], "cpu").evidence()
+    known = ResultStore([SHIPPED_RESULTS], "cpu").evidence()
     plans = known.catalog.plans
     results = sum(len(each.results) for each in known.stacks.values())
     kinds = dict(Counter(each.kind for each in known.breakages))

@@ -20,10 +20,10 @@ from packaging.version import Version
 
 import hf_compat
 from benchmarks.unrelated import SCRIPTS
-from hf_compat.evidence.records import Stack
-from hf_compat.evidence.runs import read_runs
 from hf_compat.locations import SHIPPED_RESULTS
 from hf_compat.runner.environments import install_fresh
+from hf_compat.store.files import read_runs
+from hf_compat.store.records import Stack
 
 SEED = 6
 STACKS = [f"transformers-{each}" for each in ("4.40.2", "4.46.3", "4.52.4", "4.57.6", "5.6.2")]

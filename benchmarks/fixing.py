@@ -12,13 +12,13 @@ from msgspec.structs import replace
 import hf_compat
 from benchmarks.processes import DISK_BUDGET
 from hf_compat.catalog.plans import Sample, StackSpec
-from hf_compat.evidence.records import Stack
 from hf_compat.locations import SHIPPED_RESULTS
-from hf_compat.planner.dated import drawn
-from hf_compat.runner import locking
+from hf_compat.plans.dated import drawn
+from hf_compat.runner import stack_lock
 from hf_compat.runner.sweep import Sweep, Visit
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.snapshot.library import Library
+from hf_compat.snapshot.result_store import ResultStore
+from hf_compat.store.records import Stack
 from hf_compat.versions import PYTHON
 
 SAMPLE = Sample(20261227, 1000, ("3.10", "3.11", "3.12", "3.13"), ("lora", "sft", "dpo"))
@@ -30,7 +30,7 @@ def broken(
 ) -> Iterator[tuple[str, StackSpec, Stack, hf_compat.Checked]]:
     for name, spec in drawn(known.catalog, known.timeline, "fixed", sample):
         try:
-            stack = locking.lock(name, spec, known.catalog, known.releases)
+            stack = stack_lock.lock(name, spec, known.catalog, known.releases)
         except hf_compat.CompatError:
             continue
         checked = hf_compat.check(
@@ -58,14 +58,14 @@ def outcome(known: Evidence, store: Path, name: str, spec: StackSpec) -> str:
     if visit.problem:
         return "violates a bound" if visit.unresolvable else "could not be installed"
     # Checks that were run before are not repeated.
-    stack = locking.lock(name, spec, known.catalog, known.releases)
+    stack = stack_lock.lock(name, spec, known.catalog, known.releases)
     before = known.stacks[stack.id].results.values() if stack.id in known.stacks else ()
     seen = {*visit.outcomes, *(e.outcome for e in before if e.probe in spec.probes)}
     return "passes" if seen == {"pass"} else "fails"
 
 
 def measure(store: Path | None = None, sample: Sample = SAMPLE) -> Iterator[str]:
-    known, counts = Library([SHIPPED_RESULTS], "cpu").evidence(), Counter[str]()
+    known, counts = ResultStore([SHIPPED_RESULTS], "cpu").evidence(), Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
         cases = islice(broken(known, sample), BROKEN_STACKS)
         for name, spec, stack, checked in sorted(cases, key=lambda e: e[2].versions["torch"]):

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from hf_compat.catalog.loading import load_catalog
-from hf_compat.evidence.records import Observation
-from hf_compat.evidence.results import StackResults, measurements
-from hf_compat.evidence.runs import read_runs
 from hf_compat.locations import SHIPPED_RESULTS
+from hf_compat.rules.from_source import SourceRules
 from hf_compat.rules.identity import cause_of
 from hf_compat.rules.rule import Rule
-from hf_compat.rules.source import SourceRules
+from hf_compat.store.files import read_runs
+from hf_compat.store.records import Observation
+from hf_compat.store.results import StackResults, measurements
 from hf_compat.versions import PYTHON
 
 _NAME_OR_SIGNATURE = re.compile(

@@ -11,14 +11,14 @@ import requests
 
 from benchmarks.script_runs import errors
 from hf_compat.catalog.loading import load_catalog
-from hf_compat.evidence.records import Stack
-from hf_compat.evidence.releases import read_releases
-from hf_compat.evidence.timeline import Timeline
 from hf_compat.locations import SHIPPED_RESULTS
 from hf_compat.package_index import project_files
-from hf_compat.planner.composing import compose, of_the_day
-from hf_compat.questions.scripts.api import CodeFinding, read_scripts
-from hf_compat.runner.locking import lock
+from hf_compat.plans.named_versions import compose, of_the_day
+from hf_compat.runner.stack_lock import lock
+from hf_compat.scripts.api import CodeFinding, read_scripts
+from hf_compat.store.files import read_releases
+from hf_compat.store.records import Stack
+from hf_compat.store.timeline import Timeline
 
 SDISTS = (
     *(("trl", each) for each in ("0.8.6", "0.11.4", "0.15.2", "0.19.1", "0.29.1", "1.20.0")),

@@ -12,9 +12,9 @@ import msgspec
 
 from benchmarks.processes import DISK_BUDGET
 from hf_compat import locations
-from hf_compat.evidence.records import Stack
 from hf_compat.runner.disk import downloads
 from hf_compat.runner.environments import install_reusing, spare
+from hf_compat.store.records import Stack
 
 DRIVER = Path(__file__).with_name("script_driver.py")
 _SETTINGS = {

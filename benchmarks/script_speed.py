@@ -13,7 +13,7 @@ from benchmarks.scripts import SCRIPTS
 STEPS = 7  # scripts in one module, which comes to about 200 lines
 _TIMED = """
 import resource, sys
-from hf_compat.questions.scripts.api import read_project
+from hf_compat.scripts.api import read_project
 code = read_project(sys.argv[1])
 found = code.findings({"transformers": "4.57.6", "trl": "0.24.0", "peft": "0.17.1",
     "datasets": "4.2.0", "accelerate": "1.10.1", "torch": "2.8.0"})

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.script_runs import Ending, endings
-from hf_compat.evidence.records import Stack
-from hf_compat.evidence.runs import read_runs
 from hf_compat.locations import SHIPPED_RESULTS
-from hf_compat.questions.scripts.api import CodeFinding, read_scripts
+from hf_compat.scripts.api import CodeFinding, read_scripts
+from hf_compat.store.files import read_runs
+from hf_compat.store.records import Stack
 
 SCRIPTS = sorted(Path(__file__).with_name("user_scripts").glob("y*.py"))
 DRAWN_FROM, SEED, STACKS = "unseen-20261226-", 13, 30

@@ -17,9 +17,9 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from benchmarks.processes import environment
+from hf_compat.commands.browse import listings
 from hf_compat.locations import SHIPPED_RESULTS
-from hf_compat.questions.browse import listings
-from hf_compat.questions.options import open_library
+from hf_compat.question.options import open_store
 from hf_compat.snapshot.evidence import Evidence
 
 EACH = 300
@@ -70,7 +70,7 @@ def _rates(connection: http.client.HTTPConnection, server: int, asked: list[Requ
 
 
 def measure() -> Iterator[str]:
-    questions = _questions(open_library(SHIPPED_RESULTS, "cpu").evidence())
+    questions = _questions(open_store(SHIPPED_RESULTS, "cpu").evidence())
     command = [sys.executable, "-m", "hf_compat", "serve", "--port=0"]
     with (
         tempfile.TemporaryDirectory() as folder,

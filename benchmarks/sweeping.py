@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from hf_compat.evidence.runs import read_runs
+from hf_compat.store.files import read_runs
 
 STACKS = [f"release-day-transformers-4.44.{patch}" for patch in (0, 1)]
 

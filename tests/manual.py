@@ -22,7 +22,7 @@ _COMMAND = re.compile(r"(?m)^\$ ((?:.*\\\n)*.*)$")
 _COMPAT = """
 import sys
 from hf_compat.cli.main import main
-from hf_compat.questions import options
+from hf_compat.question import options
 options.FRESH_DAYS = sys.maxsize
 sys.exit(main())
 """

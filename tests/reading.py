@@ -3,7 +3,7 @@
 from support import CATALOG, LINUX
 
 from hf_compat.environment import Target
-from hf_compat.sources.listings import any_file
+from hf_compat.inputs.requirement_files import any_file
 
 
 def read(text, name="-", extras=(), groups=(), platform=None, python=None, sealed=False):

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from hf_compat.catalog.checklist import checklist, revisions
 from hf_compat.catalog.loading import load_catalog
-from hf_compat.evidence.records import Observation, Run, Stack
-from hf_compat.evidence.releases import read_releases
-from hf_compat.evidence.runs import RunWriter
 from hf_compat.locations import SHIPPED_RESULTS
-from hf_compat.snapshot.compiling import declared, laid_over
+from hf_compat.snapshot.compile import declared, laid_over
 from hf_compat.snapshot.evidence import Evidence
+from hf_compat.store.files import RunWriter, read_releases
+from hf_compat.store.records import Observation, Run, Stack
 
 ROOT = Path(__file__).parents[1]
 CATALOG = load_catalog()

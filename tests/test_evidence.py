@@ -7,9 +7,9 @@ from support import CATALOG, LINUX
 
 import hf_compat
 from hf_compat.catalog.checklist import ProbeCase, applies, checklist
-from hf_compat.evidence.results import measurements
-from hf_compat.evidence.runs import read_runs, run_files
 from hf_compat.locations import SHIPPED_RESULTS
+from hf_compat.store.files import read_runs, run_files
+from hf_compat.store.results import measurements
 
 RUNS = read_runs([SHIPPED_RESULTS])
 STACKS = measurements(CATALOG, RUNS, "cpu")

@@ -7,8 +7,9 @@ import pytest
 from manual import PAGES, ROOT, ExampleError, refreshed
 from support import LINUX
 
+import hf_compat
 from hf_compat.cli.main import COMMANDS, parse
-from hf_compat.sources.host import current_platform
+from hf_compat.inputs.host import current_platform
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 FENCED = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
@@ -60,3 +61,16 @@ def test_every_page_and_command_can_be_found():
     readme, commands = text_of(ROOT / "README.md"), text_of(ROOT / "docs/commands.md")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
     assert [name for name in COMMANDS if f"`{name}`" not in commands] == []
+
+
+def test_every_flag_and_function_that_the_manual_shows_exists(capsys):
+    prose = "\n".join(map(text_of, PAGES))
+    for command in COMMANDS:
+        with pytest.raises(SystemExit):
+            parse([command, "--help"])
+    flags = set(re.findall(r"--[\w-]+", capsys.readouterr().out))
+    in_tables = set(re.findall(r"(?m)^\| `(--[\w-]+)", prose))
+    assert len(in_tables) > 20
+    assert in_tables - flags - {"--version"} == set()
+    for name in set(re.findall(r"\bhf_compat\.(\w+)", prose)):
+        assert callable(getattr(hf_compat, name))

@@ -9,7 +9,7 @@ from support import CATALOG, ROOT
 import hf_compat
 from hf_compat.catalog.checklist import checklist
 from hf_compat.catalog.loading import load_stacks
-from hf_compat.evidence.runs import read_runs
+from hf_compat.store.files import read_runs
 
 
 def nox(*arguments):

@@ -1,8 +1,10 @@
 """An installed copy answers as the checkout does, from any folder."""
 
 import ast
+import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 from support import CATALOG, LINUX, ROOT, compat, pins_file
@@ -11,23 +13,11 @@ from uv import find_uv_bin
 from hf_compat.locations import SHIPPED_RESULTS
 
 QUESTION = ["resolve", "--model=internlm2", "--task=lora", f"--platform={LINUX}"]
-LAYERS = [
-    *(
-        "errors",
-        "log",
-        "versions",
-        "markers",
-        "names",
-        "tracebacks",
-        "locations",
-        "files",
-        "package_index",
-        "catalog",
-        "evidence",
-    ),
-    *("environment", "symbols", "rules", "snapshot", "answers", "sources", "verdict", "planner"),
-    *("runner", "questions", "formats", "site", "service", "cli"),
-]
+LAYERS = """
+    errors log versions operations markers names tracebacks locations files package_index
+    catalog store environment index linker rules snapshot answers inputs scripts verdict
+    plans runner question solver diagnosis checkpoints commands formats web cli
+""".split()  # noqa: SIM905
 
 
 def run(*command, cwd=None, check=True):
@@ -98,3 +88,19 @@ def test_imports_point_one_way():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if layer[0] != "_" and isinstance(node, ast.ImportFrom) and "hf_compat." in node.module:
                 assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(layer), path
+
+
+def test_no_modules_import_each_other():
+    """Imports inside functions count too. Those for type annotations alone do not."""
+    modules = {
+        ".".join(path.relative_to(ROOT / "src").with_suffix("").parts): path.read_text("utf-8")
+        for path in (ROOT / "src").rglob("*.py")
+        if path.name != "__init__.py"
+    }
+    imports = {}
+    for name, text in modules.items():
+        tree = ast.parse(re.sub(r"(?m)^if TYPE_CHECKING:\n(    .*\n)+", "", text))
+        found = (each for each in ast.walk(tree) if isinstance(each, ast.ImportFrom))
+        dotted = {n for e in found for a in e.names for n in (e.module, f"{e.module}.{a.name}")}
+        imports[name] = dotted & modules.keys()
+    assert len(list(TopologicalSorter(imports).static_order())) == len(modules)

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
         Resolution,
         SymbolHistory,
     )
-    from hf_compat.errors import CompatError
-    from hf_compat.questions.browse.api import (
+    from hf_compat.checkpoints.api import preflight
+    from hf_compat.commands.browse.api import (
         explain,
         list_breakages,
         list_models,
@@ -21,11 +21,11 @@ if TYPE_CHECKING:
         list_tasks,
         table,
     )
-    from hf_compat.questions.check.api import check
-    from hf_compat.questions.diagnose.api import diagnose
-    from hf_compat.questions.preflight.api import preflight
-    from hf_compat.questions.resolve.api import resolve
-    from hf_compat.questions.symbol.api import symbol
+    from hf_compat.commands.check.api import check
+    from hf_compat.commands.resolve.api import resolve
+    from hf_compat.commands.symbol import symbol
+    from hf_compat.diagnosis.api import diagnose
+    from hf_compat.errors import CompatError
 
 __all__ = [
     "Checked",
@@ -47,7 +47,13 @@ __all__ = [
     "symbol",
     "table",
 ]
-_QUESTIONS = ("check", "diagnose", "preflight", "resolve", "symbol")
+_HOMES = {
+    "check": "commands.check.api",
+    "diagnose": "diagnosis.api",
+    "preflight": "checkpoints.api",
+    "resolve": "commands.resolve.api",
+    "symbol": "commands.symbol",
+}
 
 
 def __getattr__(name: str) -> object:
@@ -57,7 +63,7 @@ def __getattr__(name: str) -> object:
     if name[0].isupper():
         module = "errors" if name == "CompatError" else "answers"
     else:
-        module = f"questions.{name if name in _QUESTIONS else 'browse'}.api"
+        module = _HOMES.get(name, "commands.browse.api")
     return getattr(import_module(f"{__name__}.{module}"), name)
 
 

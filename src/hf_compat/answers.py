@@ -6,10 +6,10 @@ from typing import Any, Literal
 from msgspec import Struct, field, to_builtins
 from packaging.specifiers import SpecifierSet
 
-from hf_compat.catalog.tables import Remedy
+from hf_compat.catalog.schema import Remedy
 from hf_compat.environment import Place
-from hf_compat.evidence.records import Device, Observation, Outcome
 from hf_compat.rules.rule import Basis, Rule
+from hf_compat.store.records import Device, Observation, Outcome
 
 Verdict = Literal["verified", "broken", "untested"]
 Outlook = Literal["likely", "unknown"]

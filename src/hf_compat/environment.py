@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 
 from hf_compat import markers
-from hf_compat.evidence.records import Release
+from hf_compat.store.records import Release
 from hf_compat.versions import (
     OR,
     SOURCE_LABEL,
@@ -126,7 +126,7 @@ class Options(Struct, frozen=True):
         return "; ".join(f"{flag} {', '.join(names[:20])}" for flag, names in kinds if names)
 
 
-class Listing(Struct, frozen=True):
+class ParsedRequirements(Struct, frozen=True):
     """What one input says. Entries whose markers exclude the target are already left out."""
 
     source: str

@@ -6,7 +6,7 @@ import os
 import pytest
 from support import LINUX, compat, pins_file
 
-from hf_compat.cli import main, merge
+from hf_compat.cli import main, store
 
 
 @pytest.mark.parametrize("form", ["text", "json"])
@@ -23,7 +23,7 @@ def test_a_console_that_lacks_a_character_changes_no_answer(tmp_path, form):
 
 
 def test_a_crash_exits_with_2_and_shows_its_traceback_only_on_request(monkeypatch, capsys):
-    monkeypatch.setattr(merge, "merge_command", lambda options: 1 // 0)
+    monkeypatch.setattr(store, "merge_command", lambda options: 1 // 0)
     monkeypatch.setattr("hf_compat.log.show_steps", lambda tell: None)
     for flags in ([], ["-v"]):
         assert main.main([*flags, "merge", "x"]) == 2

@@ -8,7 +8,7 @@ import pytest
 from stacks import python_of, versions_of
 
 from hf_compat.catalog.renames import load_renames
-from hf_compat.questions.scripts.api import read_script_text
+from hf_compat.scripts.api import read_script_text
 
 START = """
 import datasets, numpy, peft, torch, transformers, trl

@@ -8,8 +8,13 @@ from uv import find_uv_bin
 
 from hf_compat.environment import Environment, Target
 from hf_compat.errors import UsageError
-from hf_compat.rules.binary import binary_conflicts
-from hf_compat.rules.cuda import cuda_named, install_command, minor_of, torch_range
+from hf_compat.rules.binaries import (
+    binary_conflicts,
+    cuda_named,
+    install_command,
+    minor_of,
+    torch_range,
+)
 from hf_compat.versions import in_range
 
 FLASH = "flash-attn==2.7.4+cu12torch{}cxx11abi{}".format

@@ -7,9 +7,9 @@ from packaging.version import Version
 from support import CATALOG, knowing, observation, stack
 
 from hf_compat.catalog.checklist import ProbeCase
-from hf_compat.evidence.records import Run
-from hf_compat.snapshot.compiling import laid_over
+from hf_compat.snapshot.compile import laid_over
 from hf_compat.snapshot.evidence import Evidence
+from hf_compat.store.records import Run
 
 LORA = ProbeCase("lora", "llama")
 TRANSFORMERS = ["4.45.2", "4.46.3", "4.47.1", "4.48.3", "4.49.0", "4.51.3"]

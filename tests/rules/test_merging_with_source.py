@@ -4,8 +4,8 @@ from msgspec.structs import replace
 from support import knowing, observation, stack
 
 from hf_compat.catalog.checklist import ProbeCase
-from hf_compat.evidence.records import Run
 from hf_compat.rules.merging import merged
+from hf_compat.store.records import Run
 
 LORA = ProbeCase("lora", "llama")
 

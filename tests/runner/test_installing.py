@@ -9,11 +9,11 @@ from support import CATALOG, THIS_PYTHON
 
 from hf_compat.catalog.plans import StackSpec
 from hf_compat.errors import ToolError, UnresolvableError
-from hf_compat.evidence.records import Release
-from hf_compat.evidence.releases import read_releases
 from hf_compat.locations import SHIPPED_RESULTS
-from hf_compat.runner import assets, environments, index
-from hf_compat.runner.locking import lock
+from hf_compat.runner import assets, environments, release_lists
+from hf_compat.runner.stack_lock import lock
+from hf_compat.store.files import read_releases
+from hf_compat.store.records import Release
 
 RELEASES = read_releases([SHIPPED_RESULTS])
 JANUARY = date(2024, 1, 15)
@@ -75,6 +75,8 @@ def test_an_asset_must_match_its_hash(monkeypatch, tmp_path):
 
 def test_releases_come_from_the_index():
     known = tuple(each for each in RELEASES["peft"] if each.version != "0.14.0")
-    fetched = {each.version: each for each in index.fetch_releases("peft", CATALOG.packages, known)}
+    fetched = {
+        each.version: each for each in release_lists.fetch_releases("peft", CATALOG.packages, known)
+    }
     assert fetched["0.14.0"].date == date(2024, 12, 6)
     assert "accelerate>=0.21.0" in fetched["0.14.0"].requires

@@ -12,8 +12,8 @@ from support import CATALOG
 
 from hf_compat import locations
 from hf_compat.catalog.checklist import ProbeCase
-from hf_compat.catalog.tables import Probe, TooOld
-from hf_compat.runner.observing import observe
+from hf_compat.catalog.schema import Probe, TooOld
+from hf_compat.runner.observe import observe
 
 PRELUDE = "import os, pathlib, signal, subprocess, sys, time\nfrom .case import expect\n"
 
@@ -90,7 +90,7 @@ def test_a_copy_that_cannot_be_shrunken_is_no_evidence(run):
 
 
 def test_a_failure_on_a_full_disk_is_no_evidence(run, monkeypatch):
-    monkeypatch.setattr("hf_compat.runner.observing.ROOM_FOR_A_PROBE", 1 << 60)
+    monkeypatch.setattr("hf_compat.runner.observe.ROOM_FOR_A_PROBE", 1 << 60)
     assert run("raise RuntimeError('unexpected pos 64 vs 0')").outcome == "error"
 
 

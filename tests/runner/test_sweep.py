@@ -9,8 +9,8 @@ import pytest
 from msgspec.structs import replace
 from support import compat, save
 
-from hf_compat.evidence.records import Run
-from hf_compat.evidence.runs import read_runs
+from hf_compat.store.files import read_runs
+from hf_compat.store.records import Run
 
 STACK = "datasets-numpy2-copy"
 

@@ -3,7 +3,7 @@
 import pytest
 from support import resolve_json, run_of, save, stack
 
-from hf_compat.evidence.runs import run_files
+from hf_compat.store.files import run_files
 
 
 @pytest.fixture

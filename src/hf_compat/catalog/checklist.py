@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from hf_compat.catalog.tables import EACH_MODEL, Catalog, Task, TooOld
+from hf_compat.catalog.schema import EACH_MODEL, Catalog, Task, TooOld
 
 PLAINEST_MODEL = "llama"
 

@@ -7,9 +7,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from hf_compat import locations
-from hf_compat.catalog.architectures import Architecture
 from hf_compat.catalog.plans import StackSpec
-from hf_compat.catalog.tables import EACH_MODEL, Catalog, Kind, Model, of_architecture
+from hf_compat.catalog.schema import EACH_MODEL, Architecture, Catalog, Kind, Model, of_architecture
 from hf_compat.errors import DataError
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from hf_compat.answers import Checked
 from hf_compat.cli import options as shared
 from hf_compat.cli.output import emit, tell
 from hf_compat.formats import check_text, documents
-from hf_compat.questions.options import several
-from hf_compat.sources import project
+from hf_compat.inputs import project
+from hf_compat.question.options import several
 
 FORMATS = ("text", "json", "markdown", "github", "sarif")
 

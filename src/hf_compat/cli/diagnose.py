@@ -10,7 +10,7 @@ from hf_compat.cli import options as shared
 from hf_compat.cli.output import emit, tell
 from hf_compat.formats import documents, text
 from hf_compat.formats.layout import section, short
-from hf_compat.sources.text import STDIN
+from hf_compat.inputs.text import STDIN
 
 _PROSPECTS = {
     None: "Your versions with this fix are verified.",

@@ -22,12 +22,12 @@ COMMANDS = {
     "sweep": ("sweep", "run the planned stacks that lack results"),
     "audit": ("sweep", "repeat a sample of a sweep in fresh processes"),
     "index": ("symbols", "read the releases that the symbol index lacks"),
-    "merge": ("merge", "add other stores' results to yours"),
+    "merge": ("store", "add other stores' results to yours"),
     "table": ("publish", "the best stack for each model and task"),
     "report": ("publish", "what broke and was mended"),
     "site": ("publish", "write the static site"),
     "serve": ("publish", "serve the site and the JSON routes"),
-    "update": ("update", "fetch a published matrix"),
+    "update": ("store", "fetch a published matrix"),
 }
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import hf_compat
 from hf_compat.cli import options as shared
-from hf_compat.cli import values
+from hf_compat.cli import options as values
 from hf_compat.cli.output import emit, tell
+from hf_compat.commands.browse.changes import changes
 from hf_compat.errors import ToolError, UsageError
 from hf_compat.formats import documents, tables
-from hf_compat.questions.browse.changes import changes
-from hf_compat.questions.options import open_library
-from hf_compat.sources.text import read_text
+from hf_compat.inputs.text import read_text
+from hf_compat.question.options import open_store
 
 _START, _END = "<!-- compat table -->\n", "<!-- /compat table -->"
 
@@ -43,7 +43,7 @@ def report_options(parser: ArgumentParser) -> None:
 
 
 def report_command(options: Namespace) -> int:
-    before, after = (open_library(e, options.device) for e in (options.baseline, options.results))
+    before, after = (open_store(e, options.device) for e in (options.baseline, options.results))
     found = changes(before.evidence(), after.evidence())
     emit((documents.as_json if options.format == "json" else tables.changes)(found), options.output)
     return 0
@@ -56,9 +56,9 @@ def site_options(parser: ArgumentParser) -> None:
 
 
 def site_command(options: Namespace) -> int:
-    from hf_compat.site import pages, writing
+    from hf_compat.web.site import pages, writing
 
-    count = writing.write(pages.Site(open_library(options.results, options.device)), options.output)
+    count = writing.write(pages.Site(open_store(options.results, options.device)), options.output)
     print(f"{count} files written. Open {options.output / 'index.html'}.")
     return 0
 
@@ -74,7 +74,7 @@ def serve_command(options: Namespace) -> int:
     try:
         import uvicorn
 
-        from hf_compat.service.app import create_app
+        from hf_compat.web.service.app import create_app
     except ModuleNotFoundError as error:
         raise ToolError("serve needs its extra: pip install 'hf-compat[serve]'") from error
     app = create_app(options.results, options.device)

@@ -6,10 +6,10 @@ from argparse import ArgumentParser, Namespace
 import hf_compat as api
 from hf_compat.answers import exit_code
 from hf_compat.cli import options as shared
-from hf_compat.cli import values
+from hf_compat.cli import options as values
 from hf_compat.cli.output import emit, tell
+from hf_compat.commands.resolve.api import DEFAULT_BUDGET
 from hf_compat.formats import documents, text
-from hf_compat.questions.resolve.api import DEFAULT_BUDGET
 
 RESOLUTION_FORMATS = {
     "json": documents.as_json,

@@ -10,16 +10,15 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from hf_compat.cli import options as shared
-from hf_compat.cli import values
+from hf_compat.cli import options as values
 from hf_compat.errors import UsageError
 from hf_compat.formats.text import table
-from hf_compat.planner import schedule
-from hf_compat.planner.narrowing import Narrowing
-from hf_compat.planner.searches import SEARCHES, rounds
-from hf_compat.questions.options import stores_for
+from hf_compat.plans import schedule
+from hf_compat.plans.narrow import SEARCHES, Narrowing, rounds
+from hf_compat.question.options import stores_for
 from hf_compat.runner import audit as auditing
 from hf_compat.runner.sweep import Sweep, Visit
-from hf_compat.snapshot.library import Library
+from hf_compat.snapshot.result_store import ResultStore
 
 
 def _counts(outcomes: Counter[str]) -> str:
@@ -44,7 +43,7 @@ def sweep_options(parser: ArgumentParser) -> None:
 
 def sweep_command(options: Namespace) -> int:
     stores = stores_for(options.results)
-    library = Library(stores, options.device)
+    library = ResultStore(stores, options.device)
     specs = schedule.stacks_for(library.catalog, library.releases, options.plan)
     names = schedule.plan_names(
         specs, options.plan + (["narrow"] if options.narrow else []), SEARCHES
@@ -108,7 +107,7 @@ def audit_options(parser: ArgumentParser) -> None:
 
 def audit_command(options: Namespace) -> int:
     stores = stores_for(options.results)
-    known = Library(stores, options.device).evidence()
+    known = ResultStore(stores, options.device).evidence()
     catalog, stacks = known.catalog, known.stacks
     repeated = disagreed = unsettled = 0
     if options.stack is None:

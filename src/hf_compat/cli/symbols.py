@@ -7,9 +7,9 @@ import hf_compat as api
 from hf_compat.answers import EXIT_CODES
 from hf_compat.cli import options as shared
 from hf_compat.cli.output import emit, tell
+from hf_compat.commands import symbol
 from hf_compat.formats import documents
-from hf_compat.questions.symbol import wording
-from hf_compat.symbols.manifest import SHIPPED
+from hf_compat.index.manifest import SHIPPED
 
 
 def symbol_options(parser: ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def symbol_options(parser: ArgumentParser) -> None:
 
 def symbol_command(options: Namespace) -> int:
     history = api.symbol(options.name)
-    render = documents.as_json if options.format == "json" else wording.as_text
+    render = documents.as_json if options.format == "json" else symbol.as_text
     emit(render(history), options.output)
     return 0 if history.present else EXIT_CODES["untested"]
 
@@ -36,8 +36,8 @@ def index_options(parser: ArgumentParser) -> None:
 
 def index_command(options: Namespace) -> int:
     from hf_compat.catalog.loading import load_catalog
-    from hf_compat.symbols.relinking import relink
-    from hf_compat.symbols.updating import update_index
+    from hf_compat.index.extract.update import update_index
+    from hf_compat.linker.update import relink
 
     catalog = load_catalog()
     added = [] if options.relink else update_index(options.into, catalog, options.packages, tell)

@@ -14,10 +14,9 @@ from hf_compat.answers import Checked, Finding, Location
 from hf_compat.environment import Place
 from hf_compat.errors import UsageError
 from hf_compat.formats import check_text, text
-from hf_compat.formats.layout import also_at, by_cause, printable
-from hf_compat.formats.markup import code, fenced, part, plain
-from hf_compat.sources.scripts.notebooks import lines_in_json
-from hf_compat.sources.text import read_text
+from hf_compat.formats.layout import also_at, by_cause, code, fenced, part, plain, printable
+from hf_compat.inputs.text import read_text
+from hf_compat.scripts.reader.notebooks import lines_in_json
 from hf_compat.versions import in_words
 
 _SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"

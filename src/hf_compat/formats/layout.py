@@ -1,4 +1,4 @@
-"""The parts that text answers are made of."""
+"""The parts that answers are made of, for a terminal and for Markdown."""
 
 import re
 import shutil
@@ -90,3 +90,26 @@ def warnings(found: Sequence[Caution], verbose: bool = False) -> list[str]:
     if hazards := [each.id for each in found if each not in spelt_out]:
         lines.append(f"Some scripts and files fail here (compat explain ID): {', '.join(hazards)}.")
     return lines
+
+
+def code(value: str) -> str:
+    """A code span, in which nothing becomes a link, a mention or HTML."""
+    flat = " ".join(printable(value).split())
+    fence = "`" * (max(map(len, re.findall("`+", flat)), default=0) + 1)
+    return f"{fence} {flat} {fence}" if "`" in flat else f"`{flat}`"
+
+
+def fenced(lines: list[str], language: str) -> str:
+    body = printable("\n".join(lines))
+    fence = "`" * max(3, max(map(len, re.findall("`+", body)), default=0) + 1)
+    return f"{fence}{language}\n{body}\n{fence}"
+
+
+def plain(value: str) -> str:
+    flat = " ".join(printable(value).split())
+    escaped = re.sub(r"[\\`*_\[\]<>&|~#!$]|(?<=www)\.|:(?=//)", r"\\\g<0>", flat)
+    return escaped.replace("@", "@\u200b")
+
+
+def part(title: str, items: list[str]) -> list[str]:
+    return [f"**{title}**", "\n".join(f"- {each}" for each in items)] if items else []

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from hf_compat.answers import Changes, TableRow
 from hf_compat.formats import documents
-from hf_compat.formats.markup import code, part, plain
+from hf_compat.formats.layout import code, part, plain
 
 _LONGEST_LIST = 50  # a pull request's text is limited to 65,536 characters
 

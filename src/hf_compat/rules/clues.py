@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hf_compat.catalog.tables import Catalog
-from hf_compat.evidence.records import Observation
+from hf_compat.catalog.schema import Catalog
+from hf_compat.store.records import Observation
 from hf_compat.versions import PYTHON
 
 # Every forward pass goes through these, whoever is at fault.
@@ -38,7 +38,7 @@ def clues(catalog: Catalog, seen: Observation, touched: Iterable[str]) -> Clues:
     worded = [modules[each] for each in re.findall(r"\w+", seen.error.lower()) if each in modules]
     driven = (name for name in catalog.probes[seen.probe].needs if name in packages)
     found = dict.fromkeys((*worded, *framed, *sorted(driven, key=parts.backend.__eq__)))
-    # Only the backend pins its followers. A loose one's version stands in badly for its leader's.
+    # A package such as tokenizers moves with transformers, so it is tried after that one.
     leaders = found.keys() - {parts.backend}
     likely = tuple(sorted(found, key=lambda name: packages[name].follows in leaders))
     touched = set(touched)

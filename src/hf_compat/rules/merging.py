@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec.structs import replace
 
 from hf_compat.catalog.checklist import ProbeCase
-from hf_compat.evidence.matrix import Matrix, union
 from hf_compat.rules.identity import without_number
 from hf_compat.rules.rule import Rule
 from hf_compat.rules.space import Space
+from hf_compat.store.matrix import Matrix, union
 
 Read = Callable[[str], Sequence[Rule]]  # the source's rules that have an id
 

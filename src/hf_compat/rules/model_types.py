@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from hf_compat.catalog.checklist import ProbeCase
+from hf_compat.index.manifest import Manifest, current_folder, read_manifest
 from hf_compat.rules.rule import Rule
-from hf_compat.symbols.manifest import Manifest, current_folder, read_manifest
 
 PACKAGE = "transformers"
 

@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from hf_compat.catalog.checklist import ProbeCase
-from hf_compat.evidence.records import Observation
 from hf_compat.rules.identity import cause_of, without_number
+from hf_compat.store.records import Observation
 from hf_compat.versions import ABSENT, PYTHON, in_range, range_in_words
 
 ANY_MODEL = "*"

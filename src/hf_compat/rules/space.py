@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from operator import or_
 
-from hf_compat.evidence.matrix import Matrix, members
+from hf_compat.store.matrix import Matrix, members
 from hf_compat.versions import ABSENT, is_release, parse_version
 
 Box = Mapping[str, tuple[int, int]]  # by package, the ranks of the first and last version inside

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from hf_compat import locations
-from hf_compat.catalog.tables import Asset
+from hf_compat.catalog.schema import Asset
 from hf_compat.runner import uv
 
 

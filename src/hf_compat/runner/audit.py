@@ -1,17 +1,34 @@
-"""Repeats a random sample of stored results on the reference path."""
+"""The reference path, with a fresh environment and process for each check, and audits on it."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from hf_compat import locations
 from hf_compat.catalog.checklist import ProbeCase
-from hf_compat.catalog.tables import Catalog
+from hf_compat.catalog.schema import Catalog
 from hf_compat.errors import UsageError
-from hf_compat.evidence.records import Device, Observation
-from hf_compat.evidence.results import StackResults
+from hf_compat.inputs.host import current_platform
 from hf_compat.names import look_up
-from hf_compat.runner.reference import run_stack
-from hf_compat.sources.host import current_platform
+from hf_compat.runner import environments, observe
+from hf_compat.store.files import RunWriter
+from hf_compat.store.records import Device, Observation, Stack
+from hf_compat.store.results import StackResults
+
+
+def run_stack(
+    catalog: Catalog, stack: Stack, checks: Iterable[ProbeCase], store: Path, device: Device
+) -> Iterator[Observation]:
+    """Yields each observation once it is saved."""
+    # In the cache folder, so that uv can link files from its own instead of copying gigabytes.
+    locations.cache().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=locations.cache(), prefix="fresh-") as folder:
+        python = environments.install_fresh(stack, Path(folder, "env"))
+        writer = RunWriter(store, stack)
+        for observation in observe.observe(catalog, python, checks, device):
+            writer.add(observation)
+            yield observation
 
 
 def sample(

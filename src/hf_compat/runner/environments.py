@@ -9,8 +9,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hf_compat import locations
-from hf_compat.evidence.records import Stack
 from hf_compat.runner import uv
+from hf_compat.store.records import Stack
 
 
 def install_fresh(stack: Stack, folder: Path, cache: Path | None = None) -> Path:

@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from hf_compat.evidence.records import Device
+from hf_compat.store.records import Device
 
 # Everything else is dropped, which is how tokens, proxies and cloud keys stay out.
 _INHERITED = ("PATH", "LD_LIBRARY_PATH", "CUDA_HOME", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")

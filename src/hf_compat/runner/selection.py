@@ -11,8 +11,8 @@ from hf_compat.catalog.checklist import (
     workarounds,
 )
 from hf_compat.catalog.plans import StackSpec
-from hf_compat.catalog.tables import Catalog
-from hf_compat.evidence.records import Stack
+from hf_compat.catalog.schema import Catalog
+from hf_compat.store.records import Stack
 
 
 def checks_for(catalog: Catalog, spec: StackSpec, stack: Stack) -> list[ProbeCase]:

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from hf_compat.catalog.plans import StackSpec
 from hf_compat.errors import ToolError, UnresolvableError
-from hf_compat.evidence.runs import RunWriter
-from hf_compat.runner import disk, environments, locking, observing
+from hf_compat.runner import disk, environments, observe, stack_lock
 from hf_compat.runner.selection import checks_for
 from hf_compat.snapshot.evidence import Evidence
+from hf_compat.store.files import RunWriter
 
 
 @dataclass
@@ -75,7 +75,7 @@ class Sweep:
     def _visit(self, name: str, spec: StackSpec, folder: Path, cache: Path | None) -> Visit:
         visit, known = Visit(name), self.known
         try:
-            stack = locking.lock(name, spec, known.catalog, known.releases, cache)
+            stack = stack_lock.lock(name, spec, known.catalog, known.releases, cache)
             done = known.stacks[stack.id].results if stack.id in known.stacks else {}
             checks = [each for each in checks_for(known.catalog, spec, stack) if each not in done]
             if not checks:
@@ -84,7 +84,7 @@ class Sweep:
                 python = environments.install_reusing(stack, folder, cache)
             writer = RunWriter(self.store, stack)
             with closing(
-                observing.observe(known.catalog, python, checks, known.device, "forked")
+                observe.observe(known.catalog, python, checks, known.device, "forked")
             ) as run:
                 for observation in run:
                     writer.add(observation)

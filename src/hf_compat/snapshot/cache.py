@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 
 from hf_compat import locations
-from hf_compat.evidence.tables import Layer, Tables
 from hf_compat.log import step
+from hf_compat.store.tables import Layer, Tables
 
 # A folder's own time shows every file that is added, replaced or removed, which is all that compat
 # and git ever do. Looking at each file also shows an edit in place, at a cost that must not grow.

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from hf_compat.catalog.tables import Pitfall
-from hf_compat.evidence.matrix import union
-from hf_compat.evidence.records import Observation
-from hf_compat.evidence.results import StackResults
+from hf_compat.catalog.schema import Pitfall
+from hf_compat.rules.fingerprints import Signature, signatures, words_of
 from hf_compat.rules.rule import Rule
-from hf_compat.rules.signatures import Signature, signatures, words_of
 from hf_compat.snapshot.evidence import Evidence
 from hf_compat.snapshot.exits import Exits, nearest_exits
+from hf_compat.store.matrix import union
+from hf_compat.store.records import Observation
+from hf_compat.store.results import StackResults
 
 
 class Cause(Struct, frozen=True):

@@ -5,14 +5,14 @@ from datetime import date
 from functools import cached_property
 
 from hf_compat.catalog.checklist import ProbeCase
-from hf_compat.catalog.tables import Catalog
-from hf_compat.evidence.matrix import Matrix
-from hf_compat.evidence.records import Device, Release
-from hf_compat.evidence.results import StackResults
-from hf_compat.evidence.tables import Tables
-from hf_compat.evidence.timeline import Timeline
+from hf_compat.catalog.schema import Catalog
+from hf_compat.rules.from_source import SourceRules
 from hf_compat.rules.rule import ANY_MODEL, Rule
-from hf_compat.rules.source import SourceRules
+from hf_compat.store.matrix import Matrix
+from hf_compat.store.records import Device, Release
+from hf_compat.store.results import StackResults
+from hf_compat.store.tables import Tables
+from hf_compat.store.timeline import Timeline
 from hf_compat.versions import is_release
 
 

@@ -6,11 +6,11 @@ from msgspec import Struct
 
 from hf_compat.answers import EvidenceRow
 from hf_compat.catalog.checklist import PLAINEST_MODEL, Checklist, ProbeCase, needs, workarounds
-from hf_compat.catalog.tables import Catalog
-from hf_compat.evidence.matrix import union
-from hf_compat.evidence.records import Observation
-from hf_compat.evidence.results import StackResults
+from hf_compat.catalog.schema import Catalog
 from hf_compat.snapshot.evidence import Evidence
+from hf_compat.store.matrix import union
+from hf_compat.store.records import Observation
+from hf_compat.store.results import StackResults
 
 
 def passing(

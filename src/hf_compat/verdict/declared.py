@@ -6,9 +6,9 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from hf_compat.environment import Environment, Target
-from hf_compat.evidence.records import Release
 from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.evidence import Evidence
+from hf_compat.store.records import Release
 from hf_compat.verdict.faults import Fault
 from hf_compat.versions import NOT, PYTHON, in_range, is_release, parse_bound
 

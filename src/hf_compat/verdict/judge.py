@@ -14,9 +14,9 @@ from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.evidence import Evidence
 from hf_compat.verdict import declared, scope, stand_ins
 from hf_compat.verdict.assessment import Assessment, assess
-from hf_compat.verdict.carrying import Carrier, Carry
 from hf_compat.verdict.faults import Fault, Faults
-from hf_compat.verdict.likeness import Likeness
+from hf_compat.verdict.matching_runs import MatchingRuns
+from hf_compat.verdict.nearest_pass import LockMatch, NearestPass
 from hf_compat.verdict.outlook import Doubt, doubts_about
 
 
@@ -41,12 +41,12 @@ class Code(Protocol):
 class Judgement(Struct, frozen=True, kw_only=True):
     question: Question
     listed: Checklist
-    likeness: Likeness
+    likeness: MatchingRuns
     faults: Sequence[Fault]
     lesser: Sequence[Fault]  # uncertain, or outside the question: they only warn
     set_aside: Sequence[Fault]  # by the user's --ignore
     doubts: Sequence[Doubt]  # why, short of a fault, the versions may not work
-    carry: Carry | None  # the closest stack that passed with these tracked versions
+    carry: LockMatch | None  # the closest stack that passed with these tracked versions
     chosen: Assessment | None  # the same, if its pass carries over
     variants: dict[str, Verdict] = {}
     predated: Sequence[Fault] = ()
@@ -107,7 +107,7 @@ class Judge(Struct, frozen=True):
     code: Code | None = None
 
     def judge(self, setup: Environment) -> Judgement:
-        likeness = Likeness(self.known, setup)
+        likeness = MatchingRuns(self.known, setup)
         judgement = self._judge(self.question, likeness)
         predated = [each for each in judgement.faults if self._predates_a_feature(each)]
         if predated and not self.tasks_were_named:
@@ -128,14 +128,14 @@ class Judge(Struct, frozen=True):
     def ignores(self, rule: Rule) -> bool:
         return any(map(rule.answers_to, self.ignored))
 
-    def _judge(self, question: Question, likeness: Likeness) -> Judgement:
+    def _judge(self, question: Question, likeness: MatchingRuns) -> Judgement:
         catalog, setup = self.known.catalog, likeness.setup
         listed = scope.checklist_for(catalog, question, setup)
         ran = Faults(
             likeness, [e for e in listed.required if not scope.lacking(catalog, setup, [e])]
         )
         is_clear = not (ran.found or ran.doubts or ran.unsettled or scope.gap(catalog, question))
-        carry = Carrier(likeness, listed).best() if is_clear else None
+        carry = NearestPass(likeness, listed).best() if is_clear else None
 
         read = (each for reader in self.readers for each in reader(setup, listed, ran.unsettled))
         imports = self._neighbours(likeness)
@@ -159,13 +159,13 @@ class Judge(Struct, frozen=True):
             chosen=assess(catalog, listed, carry.measured) if carry and carries else None,
         )
 
-    def _neighbours(self, likeness: Likeness) -> Iterator[Fault]:
+    def _neighbours(self, likeness: MatchingRuns) -> Iterator[Fault]:
         held = likeness.versions.keys() & self.known.catalog.neighbours.keys()
         for rule, certain, name in likeness.read((), sorted(held)) if held else ():
             decides = certain and name in self.neighbours
             yield Fault(rule, "source", certain=decides, subject=f"importing {name}")
 
-    def _conflicts(self, setup: Environment, carry: Carry | None) -> list[Fault]:
+    def _conflicts(self, setup: Environment, carry: LockMatch | None) -> list[Fault]:
         """A pass with these very versions outranks a bound that forbids them."""
         known, ran = self.known, carry.measured.versions if carry and not setup.refusal else None
         if ran and setup.versions.items() <= ran.items():

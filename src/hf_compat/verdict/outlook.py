@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from hf_compat.answers import Question
 from hf_compat.catalog.checklist import Checklist, ProbeCase
-from hf_compat.evidence.matrix import PLATFORM, union
 from hf_compat.rules.rule import Rule
+from hf_compat.store.matrix import PLATFORM, union
 from hf_compat.verdict import declared, scope, stand_ins
 from hf_compat.verdict.assessment import plain, worked_around
-from hf_compat.verdict.failures import checks_in_words
-from hf_compat.verdict.faults import Fault, Faults
-from hf_compat.verdict.likeness import Likeness
+from hf_compat.verdict.faults import Fault, Faults, checks_in_words
+from hf_compat.verdict.matching_runs import MatchingRuns
 from hf_compat.versions import ABSENT, PYTHON, from_series, in_range, parse_version, up_to_series
 
 MOST_DOUBTS = 5
@@ -28,7 +27,11 @@ class Doubt(NamedTuple):
 
 
 def doubts_about(
-    likeness: Likeness, question: Question, listed: Checklist, ran: Faults, lesser: Sequence[Fault]
+    likeness: MatchingRuns,
+    question: Question,
+    listed: Checklist,
+    ran: Faults,
+    lesser: Sequence[Fault],
 ) -> list[Doubt]:
     catalog = likeness.known.catalog
     if gap := scope.gap(catalog, question):
@@ -46,7 +49,9 @@ def doubts_about(
 
 
 class _Examination:
-    def __init__(self, likeness: Likeness, listed: Checklist, cases: Sequence[ProbeCase]) -> None:
+    def __init__(
+        self, likeness: MatchingRuns, listed: Checklist, cases: Sequence[ProbeCase]
+    ) -> None:
         self.known, self.setup, self.versions = likeness.known, likeness.setup, likeness.versions
         self.catalog, self.matrix, self.cases = self.known.catalog, self.known.stacks, cases
         self.required = listed.required

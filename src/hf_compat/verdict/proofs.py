@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from packaging.specifiers import SpecifierSet
 
 from hf_compat.answers import Question
-from hf_compat.evidence.records import Release
 from hf_compat.rules.rule import Basis
 from hf_compat.snapshot.evidence import Evidence
+from hf_compat.store.records import Release
 from hf_compat.verdict.declared import conflict
 from hf_compat.verdict.faults import Fault
 from hf_compat.versions import PYTHON, in_range, parse_bound

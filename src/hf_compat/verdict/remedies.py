@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from hf_compat.answers import Advice, Change, Fix
 from hf_compat.catalog.checklist import Checklist
-from hf_compat.catalog.tables import Catalog
+from hf_compat.catalog.schema import Catalog
 from hf_compat.environment import Environment
 from hf_compat.verdict.assessment import Assessment
 from hf_compat.verdict.judge import Judge, Judgement

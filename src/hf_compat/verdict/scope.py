@@ -14,7 +14,7 @@ from hf_compat.catalog.checklist import (
     needs,
     runs_unasked,
 )
-from hf_compat.catalog.tables import Catalog
+from hf_compat.catalog.schema import Catalog
 from hf_compat.environment import Environment
 
 

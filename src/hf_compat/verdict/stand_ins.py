@@ -3,7 +3,7 @@
 from packaging.specifiers import SpecifierSet
 
 from hf_compat.answers import Finding
-from hf_compat.catalog.tables import Catalog
+from hf_compat.catalog.schema import Catalog
 from hf_compat.versions import parse_bound
 
 

@@ -1,0 +1,1 @@
+"""One short story for each command, told with the folders below this one."""

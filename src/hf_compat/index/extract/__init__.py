@@ -1,0 +1,1 @@
+"""Takes the names and signatures out of a release's files."""

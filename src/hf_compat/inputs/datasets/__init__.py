@@ -1,0 +1,1 @@
+"""The rows of a training set, from the kinds of file that datasets reads."""

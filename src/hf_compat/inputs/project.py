@@ -1,0 +1,129 @@
+"""What a project says by itself: its [tool.compat] settings, and where its versions are."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from hf_compat.environment import Target
+from hf_compat.errors import UsageError
+from hf_compat.inputs.host import active_python, current_platform, folders_upward
+from hf_compat.inputs.requirement_files import declarations
+from hf_compat.inputs.requirement_files.any_file import parse_toml, read_alone
+from hf_compat.inputs.text import read_text
+
+_LOCKS = ("uv.lock", "pylock.toml", "poetry.lock", "Pipfile.lock", "requirements.txt")
+_DECLARATIONS = ("environment.yml", "environment.yaml", *declarations.OF_A_PROJECT, "Dockerfile")
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    model: str | None = None
+    tasks: tuple[str, ...] | str = ()
+    variant: str | None = None
+    framework: str | None = None
+    python: str | None = None
+    platform: str | None = None
+    requirements: tuple[str, ...] | str = ()
+    scripts: tuple[str, ...] | str = ()
+    extras: tuple[str, ...] | str = ()
+    groups: tuple[str, ...] | str = ()
+    accept: Literal["likely"] | None = None
+    keep: tuple[str, ...] | str = ()
+    ignore: tuple[str, ...] | str = ()
+    allow_untested: bool = False
+
+
+def root() -> Path:
+    """The nearest folder that lists packages, looking no higher than a repository's top."""
+    # A Dockerfile often lies in a folder of its own, below the project's top.
+    for names in ((*_LOCKS, *_DECLARATIONS[:-1]), _DECLARATIONS[-1:]):
+        for folder in folders_upward(Path()):
+            if any(declarations.present(folder, names)):
+                return Path(os.path.relpath(folder))
+    return Path()
+
+
+def settings() -> Settings:
+    path = root() / "pyproject.toml"
+    if not path.is_file():
+        return Settings()
+    text = read_text(str(path))
+    tools: Any = parse_toml(text, str(path)).get("tool") if "compat" in text else None
+    try:
+        found = msgspec.convert(
+            tools.get("compat", {}) if isinstance(tools, dict) else {}, Settings
+        )
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{path}: [tool.compat]: {error}") from error
+    return msgspec.structs.replace(
+        found, requirements=_from_root(found.requirements), scripts=_from_root(found.scripts)
+    )
+
+
+def _from_root(paths: tuple[str, ...] | str) -> tuple[str, ...]:
+    return tuple(str(root() / each) for each in ([paths] if isinstance(paths, str) else paths))
+
+
+def has_among(files: Sequence[str]) -> bool:
+    """Whether the files are left to the project, or one is its own lock or declaration."""
+    names = {*_LOCKS, *declarations.OF_A_PROJECT} - {"requirements.txt", "requirements.in"}
+    paths = (Path(each).resolve() for each in files)
+    return not files or any(e.name in names and e.parent == root().resolve() for e in paths)
+
+
+def default_input(files_first: bool = False) -> tuple[list[str], str | None]:
+    """A file, or else an environment. A lock comes first, and mere ranges after an environment.
+
+    An environment counts only if it holds a tracked library: under pre-commit, pipx or uvx the
+    active one is compat's own. And a commit holds files, so under pre-commit they come first.
+    """
+    if lock := next(declarations.present(root(), _LOCKS), None):
+        return [lock], None
+    from hf_compat.catalog.loading import load_catalog
+
+    packages = load_catalog().packages
+    libraries = [name for name, package in packages.items() if package.role != "support"]
+    if files_first and (declared := _declaration(libraries, strict=False)):
+        return [declared], None
+    if os.environ.get("PRE_COMMIT") and (declared := _declaration(libraries, strict=True)):
+        return [declared], None
+    active = (os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"))
+    if found := _environment((*active, str(root() / ".venv"), str(root() / "venv")), libraries):
+        return [], found
+    if declared := _declaration(libraries, strict=False):
+        return [declared], None
+    if found := _environment(["python" if os.name == "nt" else "python3"], libraries):
+        return [], found
+    raise UsageError(
+        "found no versions to check: no file here lists packages, and the active environment has "
+        "none of the packages that compat tracks. Give -r FILE or --env PYTHON."
+    )
+
+
+def _environment(candidates: Iterable[str | None], libraries: list[str]) -> str | None:
+    from hf_compat.inputs.requirement_files import installed
+
+    for each in filter(None, candidates):
+        with suppress(UsageError):
+            if installed.has_any(installed.interpreter(each), libraries):
+                return each
+    return None
+
+
+def _declaration(libraries: list[str], strict: bool) -> str | None:
+    """The first that lists a library or, unless `strict`, the likeliest of the rest."""
+    target, ranks = Target(active_python(), current_platform()), {}
+    for path in declarations.present(root(), _DECLARATIONS):
+        try:
+            listing = read_alone(read_text(path), path, target, libraries)
+        except UsageError:
+            ranks[path] = 2  # reading it again will say why
+            continue
+        if any(each.name in libraries for each in listing.entries):
+            return path
+        if listing.entries or listing.options.as_flags():
+            ranks[path] = 1 if listing.entries else 3
+    return None if strict else min(ranks, key=ranks.__getitem__, default=None)

@@ -1,1 +1,0 @@
-"""One folder or module for each question that compat answers."""

@@ -1,1 +1,0 @@
-"""What --model names: a family, or a user's own checkpoint."""

@@ -1,1 +1,0 @@
-"""Which lines of a user's code a stack cannot satisfy."""

@@ -1,1 +1,0 @@
-"""Which releases have a name."""

@@ -1,0 +1,1 @@
+"""Reads the user's code, and finds the lines that a set of versions breaks."""

@@ -1,0 +1,50 @@
+"""A file as text and as syntax trees, or a message that says why not."""
+
+import ast
+import os
+import sys
+import warnings
+
+from hf_compat.errors import UsageError
+from hf_compat.inputs.text import read_text
+from hf_compat.scripts.reader import notebooks
+from hf_compat.scripts.reader.uses import Cell, Source
+
+LARGEST_FILE = 5 * 2**20
+_NOTEBOOK, _CONFIGS = ".ipynb", (".yaml", ".yml", ".json")
+
+
+def is_config(name: str) -> bool:
+    return name.lower().endswith(_CONFIGS)
+
+
+def read_source(name: str) -> Source:
+    if os.path.exists(name) and not os.path.isfile(name):
+        raise UsageError(f"{name} is not a regular file.")
+    return as_source(read_text(name, LARGEST_FILE), name)
+
+
+def as_source(text: str, name: str) -> Source:
+    is_notebook = name.lower().endswith(_NOTEBOOK)
+    return Source(name, notebooks.code_cells(text, name) if is_notebook else (Cell(0, text),))
+
+
+def parse(source: Source) -> list[tuple[int, ast.Module]]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # such as an invalid escape, which is not our business
+        return [(cell.number, _tree(cell, source.name)) for cell in source.cells]
+
+
+def _tree(cell: Cell, name: str) -> ast.Module:
+    try:
+        return notebooks.parse_cell(cell.text) if cell.number else ast.parse(cell.text)
+    except SyntaxError as error:
+        where = [f"cell {cell.number}"] if cell.number else []
+        where += [f"line {error.lineno}"] if error.lineno else []
+        reason = ", ".join([*where, error.msg])
+    except ValueError as error:
+        reason = str(error)
+    except (RecursionError, MemoryError):
+        reason = "it is nested too deeply"
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    raise UsageError(f"{name} does not parse as Python {python}: {reason}.")

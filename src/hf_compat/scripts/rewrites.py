@@ -1,0 +1,86 @@
+"""The edits for failing uses. One is offered only if the code then does what it did before."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+from hf_compat.index.replacements import Replacement
+from hf_compat.scripts import replacements
+from hf_compat.scripts.edits import Change, Editor
+from hf_compat.scripts.needs import Failure
+from hf_compat.scripts.reader.terms import Term, term
+from hf_compat.scripts.reader.uses import Place, Reading, Use
+from hf_compat.scripts.stacks import Stack
+
+
+class Rewriter:
+    def __init__(self, reading: Reading, uses: Sequence[Use], stack: Stack) -> None:
+        self._reading, self._stack = reading, stack
+        self.editor = Editor(reading.sources)
+        self._distinct = list({each.need: each for each in uses}.values())
+        self._files: dict[Term, set[str]] = defaultdict(set)
+        for each in uses:
+            self._files[each.need].add(each.place.file)
+        self._drop_in = cache(self._find_drop_in)
+
+    def changes(self, failing: Sequence[Use]) -> dict[Use, list[Change]]:
+        found = {use: self._changes(use) for use in failing}
+        renamed: dict[str, list[Use]] = defaultdict(list)
+        for use in failing:
+            if use.need.op in ("keyword", "attr") and found[use]:
+                renamed[use.need.args[1]].append(use)
+        for name, uses in renamed.items():
+            if self._leaves_other_uses(name, uses):
+                found.update({each: [] for each in uses})
+        return found
+
+    def _find_drop_in(self, need: Term) -> Replacement | None:
+        found = replacements.replacement_for(need, self._stack)
+        fits = found and replacements.is_drop_in(need, found, self._stack, self._distinct)
+        return found if fits else None
+
+    def _changes(self, use: Use) -> list[Change]:
+        need = use.need
+        if need.op == "override":
+            added = replacements.new_parameters(need, self._stack)
+            return self.editor.add_parameters(use.place, added)
+        if need.op == "import" or (need.op == "from" and self._drop_in(need)):
+            return self._moved_imports(use)
+        if not (found := self._drop_in(need)):
+            return []
+        if need.op == "keyword" and not self._suits(use, found):
+            return []
+        return self.editor.rename(use.place, need.args[1], found.name)
+
+    def _moved_imports(self, use: Use) -> list[Change]:
+        homeless = []
+
+        def home(module: str, name: str) -> str | None:
+            wanted = term("from", module, name)
+            if use.need.op == "from" and not isinstance(self._stack.outcome(wanted), Failure):
+                return None
+            if not (found := self._drop_in(wanted)):
+                homeless.append(name)
+            return found.new if found else ""
+
+        changes = self.editor.move_imports(use.place, home)
+        return [] if homeless and use.need.op == "import" else changes
+
+    def _suits(self, use: Use, found: Replacement) -> bool:
+        """Not if the new keyword is given too, or would read this value in another way."""
+        if use.place.file in self._files.get(term("keyword", use.need.args[0], found.name), ()):
+            return False
+        given = self._reading.given.get(use.place)
+        value = given.value.args[0] if given and given.value.op == "const" else None
+        return bool(found.declared and found.declared.keeps_meaning_of(value))
+
+    def _leaves_other_uses(self, name: str, uses: Sequence[Use]) -> bool:
+        """Whether the old name may still be set or read somewhere, once these are renamed."""
+        given = self._reading.given
+        is_key = any(
+            use.place not in given or given[use.place].is_key
+            for use in uses
+            if use.need.op == "keyword"
+        )
+        others: set[Place] = self.editor.mentions(name, as_key=is_key)
+        return bool(others - {use.place for use in uses} - self._reading.own_attributes)

@@ -1,0 +1,1 @@
+"""Chooses versions: for a question that no stack answers, and for a fix."""

@@ -1,0 +1,48 @@
+"""What each route takes."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from hf_compat.commands.check.request import CheckRequest
+from hf_compat.commands.resolve.api import ResolveRequest
+
+_MOST_VALUES = 50
+
+
+def encodable(text: str) -> str:
+    """JSON can carry half a character, which UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
+class _Question(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    model: str | None = None
+    python: str | None = None
+    variant: str | None = None
+    framework: str | None = None
+    platform: str | None = None
+
+
+class CheckBody(_Question):
+    requirements: str
+    script: str = ""
+    tasks: list[str] = Field([], max_length=_MOST_VALUES)
+
+    def request(self) -> CheckRequest:
+        options = self.model_dump(exclude={"requirements", "script"})
+        text, script = encodable(self.requirements), encodable(self.script)
+        return CheckRequest(text=text, script_text=script, **options, sealed=True)
+
+
+class ResolveQuery(_Question):
+    task: list[str] = Field(["lora"], max_length=_MOST_VALUES)
+    holds: list[str] = Field([], alias="with", max_length=_MOST_VALUES)
+
+    def request(self) -> ResolveRequest:
+        options = self.model_dump(exclude={"model", "task", "holds"})
+        holds = [each for each in self.holds if each]
+        return ResolveRequest(self.model, self.task, holds=holds, **options, sealed=True)
+
+
+class DiagnoseBody(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    log: str
