@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from hf_compat.commands.symbol import symbol
     from hf_compat.diagnosis.api import diagnose
     from hf_compat.errors import CompatError
+    from hf_compat.rehearsal.api import rehearse
 
 __all__ = [
     "Checked",
@@ -43,6 +44,7 @@ __all__ = [
     "list_stacks",
     "list_tasks",
     "preflight",
+    "rehearse",
     "resolve",
     "symbol",
     "table",
@@ -51,6 +53,7 @@ _HOMES = {
     "check": "commands.check.api",
     "diagnose": "diagnosis.api",
     "preflight": "checkpoints.api",
+    "rehearse": "rehearsal.api",
     "resolve": "commands.resolve.api",
     "symbol": "commands.symbol",
 }

@@ -155,6 +155,7 @@ class Environment(Struct, frozen=True):
     bounds: dict[str, tuple[str, ...]] = {}
     builds: dict[str, str] = {}  # local labels, such as cu121, which `versions` leaves out
     is_installed: bool = False  # already, so that no installer has to accept it
+    from_source: frozenset[str] = frozenset()  # to be built from a repository or a folder
     pinned: frozenset[str] = frozenset()  # what the user's file asks for by its exact version
 
     def has(self, package: str) -> bool:

@@ -1,12 +1,11 @@
 """The `check` command: options over the project's settings, and the answer in its format."""
 
-import os
 from argparse import ArgumentParser, Namespace
 
 import hf_compat
 from hf_compat.answers import Checked
 from hf_compat.cli import options as shared
-from hf_compat.cli.output import emit, tell
+from hf_compat.cli.output import add_to_job_summary, emit, tell
 from hf_compat.formats import check_text, documents
 from hf_compat.inputs import project
 from hf_compat.question.options import several
@@ -69,11 +68,10 @@ def check_command(options: Namespace) -> int:
         results=options.results,
     )
     emit(_rendered(answer, options), options.output)
-    if options.format == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+    if options.format == "github":
         from hf_compat.formats import check_ci
 
-        with open(summary, "a", encoding="utf-8") as file:
-            file.write(check_ci.markdown(answer) + "\n")
+        add_to_job_summary(check_ci.markdown(answer))
     return answer.exit_code
 
 

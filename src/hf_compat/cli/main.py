@@ -14,6 +14,7 @@ from hf_compat.errors import CompatError
 COMMANDS = {
     "resolve": ("resolve", "the best stack for a model and task"),
     "check": ("check", "the verdict on your own versions"),
+    "rehearse": ("rehearse", "run your own training command on a tiny model"),
     "diagnose": ("diagnose", "from a traceback to its remedy"),
     "preflight": ("preflight", "faults in a checkpoint and its data"),
     "symbol": ("symbols", "which releases have a name"),

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -35,3 +36,10 @@ def emit(content: str, output: Path | None) -> None:
         from hf_compat.files import write_atomically
 
         write_atomically(output.resolve(), content.encode())
+
+
+def add_to_job_summary(markdown: str) -> None:
+    """Under GitHub Actions."""
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with open(summary, "a", encoding="utf-8") as file:
+            file.write(f"{markdown}\n")

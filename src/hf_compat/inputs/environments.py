@@ -85,6 +85,7 @@ def as_listed(
         bounds=_bounds(listing),
         builds=_builds(listing.entries, versions),
         is_installed=listing.kind in ("installed", "pasted"),
+        from_source=frozenset(built),
         pinned=frozenset(each.name for each in asked if each.pin),
     )
     return setup, listing.kind == "requirements" and not whole and not setup.refusal

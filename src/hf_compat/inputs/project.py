@@ -82,16 +82,12 @@ def default_input(files_first: bool = False) -> tuple[list[str], str | None]:
     """
     if lock := next(declarations.present(root(), _LOCKS), None):
         return [lock], None
-    from hf_compat.catalog.loading import load_catalog
-
-    packages = load_catalog().packages
-    libraries = [name for name, package in packages.items() if package.role != "support"]
+    libraries = _libraries()
     if files_first and (declared := _declaration(libraries, strict=False)):
         return [declared], None
     if os.environ.get("PRE_COMMIT") and (declared := _declaration(libraries, strict=True)):
         return [declared], None
-    active = (os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"))
-    if found := _environment((*active, str(root() / ".venv"), str(root() / "venv")), libraries):
+    if found := own_environment():
         return [], found
     if declared := _declaration(libraries, strict=False):
         return [declared], None
@@ -101,6 +97,18 @@ def default_input(files_first: bool = False) -> tuple[list[str], str | None]:
         "found no versions to check: no file here lists packages, and the active environment has "
         "none of the packages that compat tracks. Give -r FILE or --env PYTHON."
     )
+
+
+def own_environment() -> str | None:
+    """The active one or the project's, if it holds a tracked library."""
+    active = (os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"))
+    return _environment((*active, str(root() / ".venv"), str(root() / "venv")), _libraries())
+
+
+def _libraries() -> list[str]:
+    from hf_compat.catalog.loading import load_catalog
+
+    return [name for name, each in load_catalog().packages.items() if each.role != "support"]
 
 
 def _environment(candidates: Iterable[str | None], libraries: list[str]) -> str | None:

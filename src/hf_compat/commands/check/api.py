@@ -45,7 +45,7 @@ def answer(library: ResultStore, request: CheckRequest) -> Checked:
     step(f"read {len(setup.versions)} packages from {setup.source}")
     before = _baseline(library, request, setup) or (setup if upgrades else None)
     if upgrades:
-        from hf_compat.commands.check.upgrade import upgraded
+        from hf_compat.solver.upgrade import upgraded
 
         setup, interpreter = upgraded(library.evidence(), setup, upgrades), None
 

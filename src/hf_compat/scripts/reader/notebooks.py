@@ -76,9 +76,14 @@ def lines_in_json(text: str) -> dict[tuple[int, int], int]:
 
 
 def parse_cell(text: str) -> ast.Module:
+    return ast.parse(as_python(text))
+
+
+def as_python(text: str) -> str:
+    """With each magic as `pass`, on its own line."""
     start = text.lstrip()
     if start.startswith("%%") and not _RUNS_PYTHON.match(start):
-        return ast.parse("")
+        return ""
     if text.lstrip("\n")[:1] in (" ", "\t"):  # IPython allows a cell to be indented as a whole
         margin = text.lstrip("\n")[: -len(start) or None].rpartition("\n")[2]
         text = "\n".join(line.removeprefix(margin) for line in text.split("\n"))
@@ -86,7 +91,8 @@ def parse_cell(text: str) -> ast.Module:
     # Only a line that Python refuses is a magic: `%` and `!=` also begin continued expressions.
     while True:
         try:
-            return ast.parse("\n".join(lines))
+            ast.parse("\n".join(lines))
+            return "\n".join(lines)
         except SyntaxError as error:
             if not _skip_magic(lines, min(error.lineno or 1, len(lines))):
                 raise

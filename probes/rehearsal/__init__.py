@@ -1,0 +1,1 @@
+"""Runs inside the user's own command, to make it fit a laptop and record what it trains on."""

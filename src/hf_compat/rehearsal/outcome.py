@@ -1,0 +1,114 @@
+"""Whether a rehearsal trained. What the rehearsal itself caused never counts against the code."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from hf_compat.answers import Finding, Location, Verdict
+from hf_compat.rehearsal.record import Record
+
+# By a pattern in the error, why it says nothing of the real run.
+_OF_THE_REHEARSAL = {
+    r"\b(CUDA|cuda|NVIDIA|GPUs?|gpu|NCCL|nccl|MPS|XPU|[Tt]riton|accelerator device)\b"
+    r"|'(Half|BFloat16)'|[Ff]lash.?[Aa]tt"
+    r"|No module named '(xformers|apex|vllm|unsloth|transformer_engine|mamba_ssm)": (
+        "it needs a GPU in a way that the rehearsal does not stand in for"
+    ),
+    r"deepspeed|ds_id|[Zz]e[Rr][Oo].?(3|stage)|FSDP|fsdp|FullySharded": (
+        "it uses a part of DeepSpeed or FSDP that the rehearsal does not stand in for"
+    ),
+    r"size mismatch|shapes? .*(invalid|cannot be|do(es)? not match)|must match the (existing )?size"
+    r"|Sizes of tensors must match|index \d+ is out of range|Embedding.*divisible": (
+        "its sizes do not fit, which the tiny model may have caused"
+    ),
+    r"out of bounds for size|Sample larger than population|larger sample|Sum of input lengths"
+    r"|num_samples=0|resulting train set will be empty": "it needs more rows than the sample has",
+    r"^FileNotFoundError|No such file or directory": "a file that it reads is not on this machine",
+    r"a rehearsal may|Read-only file system": "it tried something that a rehearsal does not allow",
+    r"^(\w*(Connection|HTTP|Offline|Timeout|URL|gai)\w*|GatedRepo\w*|\w*NotFoundError: \d{3}"
+    r"|LocalTokenNotFoundError)|Max retries exceeded": "it needs the network or an account",
+    r"^(MemoryError|EOFError)|can't allocate memory|No space left": "this machine could not run it",
+}
+_OF_RANKS = re.compile(r"[Gg]loo|process group|[Dd]istributed|DDP|Connection (closed|reset)")
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    findings: tuple[Finding, ...] = ()
+    obstacle: str = ""  # why it could not be rehearsed
+
+
+def outcome_of(record: Record, cause_of: Callable[[str], tuple[str, tuple[str, ...]]]) -> Outcome:
+    """`cause_of` explains a log, in a sentence and with the packages to blame."""
+    if record.stopped:
+        return Outcome("untested", obstacle=f"It was stopped, as {record.stopped}.")
+    # A pipe into tee hides the exit code of a crash.
+    if record.exit_code or record.error:
+        error = record.error.error if record.error else last_words(record)
+        if obstacle := _obstacle(record, error):
+            return Outcome("untested", obstacle=obstacle)
+        summary, packages = cause_of(record.error.traceback if record.error else record.output)
+        place = record.error.place if record.error else None
+        return Outcome("broken", (_finding("crash", error, place, summary, packages),))
+    if findings := tuple(_faults(record)):
+        return Outcome("broken", findings)
+    if not record.steps:
+        return Outcome("untested", obstacle="It ended without one step of an optimizer.")
+    return Outcome("verified")
+
+
+def may_be_the_ranks(record: Record) -> bool:
+    """Whether one process might get further than two did."""
+    text = record.error.error if record.error else last_words(record)
+    has_failed = bool(record.exit_code or record.error)
+    return record.ranks > 1 and has_failed and bool(_OF_RANKS.search(text))
+
+
+def last_words(record: Record) -> str:
+    lines = [each for each in record.output.splitlines() if each.strip()]
+    return f"It exited with {record.exit_code}: {lines[-1] if lines else 'no output'}"
+
+
+def _obstacle(record: Record, error: str) -> str:
+    seen = record.error
+    if seen and seen.unavailable:
+        return seen.unavailable[0].upper() + seen.unavailable[1:]
+    reasons = (words for pattern, words in _OF_THE_REHEARSAL.items() if re.search(pattern, error))
+    if seen and seen.is_ours:
+        reason = "the rehearsal's own code failed"
+    elif not seen and record.exit_code in (126, 127):
+        reason = "a program that it starts is not on this machine"
+    elif not seen and record.exit_code in (-9, 137):
+        reason = "the system killed it"
+    elif not (reason := next(reasons, "")):
+        return ""
+    where = f" at {seen.place}" if seen and seen.place else ""
+    return f"It stopped{where}: {reason}. {' '.join(error.split())[:400]}"
+
+
+def _faults(record: Record) -> Iterator[Finding]:
+    steps, place = record.steps, record.places.get("step")
+    labels = [each for each in record.rows if each.labels is not None]
+    if labels and not any(each.labelled for each in labels):
+        yield _finding("no-labels", "No token of any row carries loss.", place)
+    elif any(None in (each.loss, each.gradient, each.update) for each in steps):
+        yield _finding("not-finite", "The loss or its gradient is not a finite number.", place)
+    elif steps and not any(each.update and each.gradient for each in steps) and _can_learn(record):
+        yield _finding("nothing-learned", f"No weight was trained in {len(steps)} steps.", place)
+    for each in record.saved:
+        if each.problem:
+            words = f"{each.folder} was saved, and {each.problem}."
+            yield _finding("bad-save", words, each.place)
+
+
+def _can_learn(record: Record) -> bool:
+    """A tiny model earns the same reward for every answer, which leaves no gradient."""
+    is_rewarded = "num_generations" in record.settings or "kl_coef" in record.settings
+    has_a_rate = any(each.rate for each in record.steps)
+    return not (is_rewarded and has_a_rate)
+
+
+def _finding(
+    name: str, error: str, place: Location | None, summary: str = "", packages: tuple[str, ...] = ()
+) -> Finding:
+    return Finding(name, packages, error, "observed", "the rehearsal", (), summary, place)

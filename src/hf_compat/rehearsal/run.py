@@ -1,0 +1,164 @@
+"""Runs a command once, within its limits, and reads what it recorded."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hf_compat import locations
+from hf_compat.answers import Location
+from hf_compat.rehearsal.command import Command, as_started, write_shims
+from hf_compat.rehearsal.environments import Ready
+from hf_compat.rehearsal.record import Record, Replaced, read_journal
+from hf_compat.rehearsal.sandbox import Sandbox, sandbox
+
+STEPS = 3
+_OUTPUT_KEPT = 12_000
+_SETTINGS = {
+    "CUDA_VISIBLE_DEVICES": "",
+    "DS_ACCELERATOR": "cpu",
+    "PYTHONHASHSEED": "0",
+    "PYTHONUNBUFFERED": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    "MPLBACKEND": "agg",
+    **dict.fromkeys(("HF_HUB_DISABLE_TELEMETRY", "DO_NOT_TRACK", "TORCHDYNAMO_DISABLE"), "1"),
+    **dict.fromkeys(("WANDB_MODE", "COMET_MODE", "SWANLAB_MODE"), "disabled"),
+    "NEPTUNE_MODE": "debug",
+    "CLEARML_OFFLINE_MODE": "1",
+}
+_DROPPED = ("PYTHONDONTWRITEBYTECODE", "PYTHONHOME", "RANK", "LOCAL_RANK", "WORLD_SIZE")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What the runs of one rehearsal share. The first builds the stand-ins that the others load."""
+
+    words: Sequence[str]
+    project: Path
+    stand_ins: Path
+    models: Mapping[str, str]  # by the name that each replaces; "" for any that cannot be had
+    data: Mapping[str, str]
+    timeout: float
+    memory: int
+    progress: Callable[[str], None]
+
+
+def run(stage: Stage, ready: Ready, *, follows: bool, ranks: int = 2) -> Record:
+    """One that `follows` another starts from that one's weights."""
+    with tempfile.TemporaryDirectory(prefix="compat-", ignore_cleanup_errors=True) as folder:
+        scratch = Path(folder).resolve()
+        journal, output = scratch / "journal.jsonl", scratch / "output.log"
+        journal.touch()
+        kept = [stage.stand_ins, _bytecode(), _hub_cache()]
+        box = sandbox(stage.project, scratch, kept)
+        request = {
+            "journal": str(journal),
+            "stand_ins": str(stage.stand_ins),
+            "writable": list(map(str, box.writable)),
+            "started": time.time(),
+            "steps": STEPS,
+            "ranks": ranks,
+            "follows": follows,
+            "models": stage.models,
+            "data": stage.data,
+        }
+        (scratch / "request.json").write_text(json.dumps(request), encoding="utf-8")
+        variables = _variables(scratch, ready, box)
+        command = as_started(stage.words, scratch, variables["PATH"])
+        record = Record(ready.versions, ready.python)
+        with output.open("wb") as log:
+            process = subprocess.Popen(
+                [*box.prefix, *map(box.path_in, command.words)],
+                cwd=box.path_in(os.getcwd()),
+                env=variables,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        _watch(process, stage, record, journal)
+        read_journal(journal, record, lambda *place: _shown(box, command, scratch, *place))
+        record.files = [box.path_out(each) for each in record.files]
+        with output.open("rb") as log:
+            log.seek(max(output.stat().st_size - _OUTPUT_KEPT, 0))
+            record.output = box.path_out(log.read().decode(errors="replace"))
+    if command.notebook:
+        record.replaced.append(Replaced("the notebook's magics and ! lines", "nothing"))
+    return record
+
+
+def _bytecode() -> Path:
+    """Kept, since compiling torch anew would take longer than the rest."""
+    folder = locations.cache() / "bytecode"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _hub_cache() -> Path:
+    from huggingface_hub.constants import HUGGINGFACE_HUB_CACHE
+
+    Path(HUGGINGFACE_HUB_CACHE).mkdir(parents=True, exist_ok=True)
+    return Path(HUGGINGFACE_HUB_CACHE).resolve()
+
+
+def _variables(scratch: Path, ready: Ready, box: Sandbox) -> dict[str, str]:
+    write_shims(scratch / "bin", ready.interpreter)
+    found = {name: box.path_in(e) for name, e in os.environ.items() if name not in _DROPPED}
+    # A project that is meant to be installed is imported from where it lies.
+    own = [box.seen_as / "src", box.seen_as] if ready.lacks_project else []
+    paths = {
+        "PATH": [scratch / "bin", Path(ready.interpreter).parent, found.get("PATH")],
+        "PYTHONPATH": [locations.PROBES / "rehearsal/site", found.get("PYTHONPATH"), *own],
+    }
+    caches = ("HF_DATASETS_CACHE", "HF_MODULES_CACHE", "TRITON_CACHE_DIR", "MPLCONFIGDIR", "TMPDIR")
+    for each in caches:
+        (scratch / each).mkdir()
+    return {
+        **found,
+        **_SETTINGS,
+        **{name: os.pathsep.join(map(str, filter(None, each))) for name, each in paths.items()},
+        **{each: str(scratch / each) for each in caches},
+        "MLFLOW_TRACKING_URI": (scratch / "mlflow").as_uri(),
+        "PYTHONPYCACHEPREFIX": str(_bytecode()),
+        "COMPAT_REHEARSAL": str(scratch / "request.json"),
+    }
+
+
+def _watch(process: subprocess.Popen[bytes], stage: Stage, record: Record, journal: Path) -> None:
+    start, told = time.monotonic(), 0
+    try:
+        while record.exit_code is None and not record.stopped:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                record.exit_code = process.wait(0.5)
+            record.seconds = round(time.monotonic() - start, 1)
+            record.memory = max(record.memory, _memory_of(process.pid))
+            if (steps := journal.read_bytes().count(b'{"type": "step"')) > told:
+                stage.progress(f"  step {(told := steps)} after {record.seconds:.0f} s")
+            if record.exit_code is None and record.seconds > stage.timeout:
+                record.stopped = f"it took more than {stage.timeout:.0f} s. Raise --timeout"
+            elif record.exit_code is None and record.memory > stage.memory:
+                record.stopped = f"it took more than {stage.memory / 1e9:.1f} GB. Raise --memory"
+    finally:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def _memory_of(group: int) -> int:
+    listed = subprocess.run(["ps", "-A", "-o", "pgid=,rss="], capture_output=True, text=True)
+    rows = (each.split() for each in listed.stdout.splitlines())
+    return sum(int(size) * 1024 for member, size in rows if int(member) == group)
+
+
+def _shown(box: Sandbox, command: Command, scratch: Path, file: str, line: int) -> Location:
+    if command.notebook and Path(file).parent == scratch and 0 < line <= len(command.lines):
+        cell, within = command.lines[line - 1]
+        return Location(command.notebook, within, cell)
+    path = Path(box.path_out(file))
+    return Location(os.path.relpath(path) if path.is_relative_to(box.project) else str(path), line)
