@@ -24,6 +24,10 @@ inputs:
   run:
     description: Whether to install and probe versions that are not verified.
     default: "true"
+  rehearse:
+    description: >-
+      Your training command. It is executed on a tiny model, with the baseline's versions too if
+      there is one, and what differs goes into the job summary.
   allow-untested:
     description: Whether an untested answer passes.
     default: "false"
@@ -81,6 +85,24 @@ runs:
         if [ "$ALLOW_UNTESTED" = true ]; then options+=(--allow-untested); fi
         mkdir -p "$COMPAT_HOME"
         "$COMPAT" check "${options[@]}"
+    - name: Rehearse
+      if: ${{ !cancelled() && inputs.rehearse != '' }}
+      shell: bash
+      env:
+        COMPAT: ${{ runner.temp }}/compat/bin/compat
+        COMPAT_HOME: ${{ runner.temp }}/compat-home
+        REQUIREMENTS: ${{ inputs.requirements }}
+        BASELINE: ${{ inputs.baseline }}
+        PYTHON: ${{ inputs.python }}
+        COMMAND: ${{ inputs.rehearse }}
+      run: |
+        options=(--format=github)
+        while IFS= read -r file; do
+          if [ -n "$file" ]; then options+=("--requirement=$file"); fi
+        done <<< "$REQUIREMENTS"
+        if [ -n "$BASELINE" ]; then options+=("--baseline=$BASELINE"); fi
+        if [ -n "$PYTHON" ]; then options+=("--python=$PYTHON"); fi
+        "$COMPAT" rehearse "${options[@]}" -- "$COMMAND"
     # A step of its own, because actions/cache saves nothing when a job fails. What a pull
     # request saves is its own: only a run on the default branch saves for every branch.
     - name: Keep the runs

@@ -101,33 +101,33 @@ def _on_cpu(torch: Any) -> Any:
 
     class OnCpu(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         def __torch_function__(
-            self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+            self, original: Any, types: Any, args: Any = (), kwargs: Any = None
         ) -> Any:
-            if function is torch.Tensor.cuda or function is torch.Tensor.pin_memory:
+            if original is torch.Tensor.cuda or original is torch.Tensor.pin_memory:
                 replaced("CUDA", "the CPU")
                 return args[0]
-            if _loaded_as and (function is torch.Tensor.half or function is torch.Tensor.bfloat16):
+            if _loaded_as and (original is torch.Tensor.half or original is torch.Tensor.bfloat16):
                 return args[0].float()
-            if function in placing:
+            if original in placing:
                 args = tuple(map(mapped, args))
-            if kwargs and function is not torch.device:
+            if kwargs and original is not torch.device:
                 kwargs = {
                     k: mapped(e) if k in ("device", "dtype") else e for k, e in kwargs.items()
                 }
                 kwargs.pop("pin_memory", None)
-            return function(*args, **(kwargs or {}))
+            return original(*args, **(kwargs or {}))
 
     return OnCpu()
 
 
 def _distributed(torch: Any) -> None:
     @around(torch.distributed, "init_process_group")
-    def init(original: Callable[..., Any], backend: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if "nccl" in str(backend):
+    def init(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        if "nccl" in str((args[:1], kwargs.pop("backend", None))):
             replaced("NCCL", "gloo")
         kwargs.pop("device_id", None)
         os.environ.setdefault("MASTER_ADDR", "127.0.0.1")
-        return original("gloo", *args, **kwargs)
+        return original("gloo", *args[1:], **kwargs)
 
     @around(torch.distributed, "barrier", "new_group")
     def on_gloo(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -161,10 +161,16 @@ def _fsdp(module: Any) -> None:
             for each in (*module.parameters(), *module.buffers()):
                 torch.distributed.broadcast(each.data, 0)
 
+    for name in list(vars(sharded)):
+        if hasattr(torch.nn.Module, name) and not name.startswith("__"):
+            delattr(sharded, name)
     sharded.__init__ = wrap
     sharded.forward = lambda self, *args, **kwargs: self.module(*args, **kwargs)
     sharded.state_dict = lambda self, *args, **kwargs: self.module.state_dict(*args, **kwargs)
     sharded.named_parameters = lambda self, *args, **kwargs: self.module.named_parameters()
+    sharded.optim_state_dict = staticmethod(
+        lambda model, optim, *args, **kwargs: optim.state_dict()
+    )
     sharded.clip_grad_norm_ = lambda self, *args, **kwargs: torch.nn.utils.clip_grad_norm_(
         self.parameters(), *args, **kwargs
     )

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import sysconfig
+import traceback
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
@@ -15,11 +17,23 @@ with open(os.environ["COMPAT_REHEARSAL"], encoding="utf-8") as _file:
 STEPS: int = REQUEST["steps"]
 PROBES = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _NOT_THE_USERS = (PROBES, sysconfig.get_path("stdlib"), "<")
+_PASSES_ON = re.compile(r"original\(|load\(module")
 _told: set[str] = set()
 
 
 class Unavailable(OSError):
     """A model or a dataset cannot be had. That says nothing of the code or the versions."""
+
+
+def obstacle_in(error: BaseException) -> str:
+    """Why the rehearsal itself raised this, if it did."""
+    if isinstance(error, Unavailable):
+        return str(error)
+    last = traceback.extract_tb(error.__traceback__)[-1:]
+    # A call that does not fit, or that fails in compiled code, ends in the line that passes it on.
+    if last and last[0].filename.startswith(PROBES) and not _PASSES_ON.search(last[0].line or ""):
+        return f"the rehearsal's own code raised {type(error).__name__}: {error}"
+    return ""
 
 
 def is_first_rank() -> bool:
@@ -28,7 +42,7 @@ def is_first_rank() -> bool:
 
 def write(kind: str, **fields: Any) -> None:
     """One line, so that a process which is killed leaves all that it had seen."""
-    if is_first_rank() or kind == "error":
+    if is_first_rank() or kind in ("error", "obstacle"):
         line = json.dumps({"type": kind, **fields}, default=str)
         with open(REQUEST["journal"], "a", encoding="utf-8") as file:
             file.write(f"{line}\n")

@@ -10,6 +10,7 @@ from typing import Any, Callable
 
 from . import steps
 from .journal import place, replaced
+from .patching import around, on_import
 
 _BITS = ("load_in_4bit", "load_in_8bit")
 _PLACING = ("device_map", "max_memory", "offload_folder", "tp_plan")
@@ -90,7 +91,22 @@ def _mark_linear_layers(model: Any) -> None:
     if not getattr(bitsandbytes.nn.Linear8bitLt, "is_stand_in", False):
         marked = type("Linear", (torch.nn.Linear,), {"is_stand_in": True})
         bitsandbytes.nn.Linear4bit = bitsandbytes.nn.Linear8bitLt = marked
+    model.is_dequantised = True
     for each in model.modules():
         if type(each) is torch.nn.Linear and each is not model.get_output_embeddings():
             each.__class__ = bitsandbytes.nn.Linear8bitLt
             each.requires_grad_(False)
+
+
+@on_import("peft.utils.other")
+def _peft(module: Any) -> None:
+    @around(module, "prepare_model_for_kbit_training", "prepare_model_for_int8_training")
+    def prepare(original: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
+        """It prepares only a quantised model, while peft's layers must take this for plain."""
+        if not getattr(model, "is_dequantised", False):
+            return original(model, *args, **kwargs)
+        model.is_loaded_in_8bit = True
+        try:
+            return original(model, *args, **kwargs)
+        finally:
+            model.is_loaded_in_8bit = False

@@ -9,6 +9,8 @@ import sys
 from collections import defaultdict
 from typing import Any, Callable, TypeVar
 
+from .journal import obstacle_in, write
+
 Hook = TypeVar("Hook", bound=Callable[..., Any])
 _hooks: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
 
@@ -40,7 +42,13 @@ def _wrapped(original: Any, wrapper: Callable[..., Any]) -> Any:
 
     @functools.wraps(original)
     def call(*args: Any, **kwargs: Any) -> Any:
-        return wrapper(original, *args, **kwargs)
+        try:
+            return wrapper(original, *args, **kwargs)
+        except Exception as error:
+            # The code may swallow it, and fail later in a way that does not tell.
+            if obstacle := obstacle_in(error):
+                write("obstacle", text=obstacle)
+            raise
 
     return call
 

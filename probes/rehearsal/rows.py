@@ -45,7 +45,7 @@ def _of(batch: Mapping[str, Any], key: str) -> Iterator[tuple[list[int], list[in
 
 def _lists(value: Any) -> list[Any]:
     found = value.tolist() if hasattr(value, "tolist") else value
-    return found if isinstance(found, list) else []
+    return list(found) if isinstance(found, (list, tuple)) else []
 
 
 def described(ids: list[int], labels: list[int] | None, tokenizer: Any) -> dict[str, Any]:

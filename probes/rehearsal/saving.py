@@ -92,7 +92,7 @@ def _reloaded(folder: Path, model: Any) -> str:
         return ""
     with loading.unrecorded():
         _, report = type(model).from_pretrained(str(folder), output_loading_info=True)
-    missing = sorted(report["missing_keys"])
+    missing = sorted(model.state_dict().keys() & report["missing_keys"])  # the code may drop a part
     return f"{len(missing)} weights are missing from it, such as {missing[0]}" if missing else ""
 
 

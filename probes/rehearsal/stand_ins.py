@@ -10,18 +10,20 @@ import copy
 import fcntl
 import fnmatch
 import hashlib
+import inspect
 import json
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Callable
 
-from ..fixtures.shrinking import shrunken
+from ..fixtures.shrinking import WIDTH, shrunken
 from . import loading
-from .journal import REQUEST, Unavailable, replaced, write
+from .journal import REQUEST, Unavailable, is_users, replaced, write
 from .patching import around, on_import
 
 FOLDER = Path(REQUEST["stand_ins"])
@@ -31,15 +33,21 @@ _WEIGHTS = ("*.safetensors", "*.bin")
 # A stand-in keeps these, which the probes' tiny models do without.
 _KEPT = ("torch_dtype", "dtype", "output_router_logits", "max_position_embeddings")
 _WHERE = ("subfolder", "revision", "variant", "use_safetensors", "gguf_file")
+_locks: list[Any] = []
 tokenizers: list[Any] = []  # those that the code loaded, to show its rows as text
 
 
 @contextmanager
 def _alone() -> Iterator[None]:
-    """One rank builds, and the other waits."""
+    """One rank builds, and the other waits. Building one model may load another."""
     with open(FOLDER / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+        if not _locks:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        _locks.append(lock)
+        try:
+            yield
+        finally:
+            _locks.pop()
 
 
 def stand_in(name: Any, options: dict[str, Any]) -> Any:
@@ -134,6 +142,8 @@ def _with_traits(small: dict[str, Any], real: dict[str, Any]) -> dict[str, Any]:
     for key, each in real.items():
         if key in _KEPT or key == "vocab_size":
             small[key] = each
+        elif key.endswith("_hidden_size") and type(each) is int:  # of a part that is loaded apart
+            small[key] = WIDTH
         elif isinstance(each, dict) and key.endswith("_config") and key in small:
             part = small[key] if key in ("text_config", "vision_config") else shrunken(each)
             small[key] = _with_traits(part, each)
@@ -152,9 +162,12 @@ def _build_weights(folder: Path, cls: Any) -> None:
     names = document.get("architectures") or []
     is_shipped = names and "auto_map" not in document and names[0] in dir(transformers)
     architecture = getattr(transformers, names[0]) if is_shipped else cls
+    own = cls.config_class or architecture.config_class
+    if not issubclass(own, architecture.config_class) and is_users(inspect.getfile(own)):
+        architecture = cls  # the project's own copy of the model's code
     config = architecture.config_class.from_pretrained(str(folder))
     with torch.random.fork_rng([]), tempfile.TemporaryDirectory() as saved:
-        torch.manual_seed(0)
+        torch.manual_seed(zlib.crc32(folder.name.encode()))  # a teacher is not its student
         _refuse_if_large(architecture, config, folder.name)
         model = architecture(config)
         model.to(getattr(torch, document.get("dtype") or document.get("torch_dtype") or "float32"))

@@ -47,15 +47,13 @@ def _report(kind: type[BaseException], error: BaseException, stack: Any) -> None
         chain.append(cause)
     lines = traceback.extract_tb(stack)
     own = [each for each in lines if journal.is_users(each.filename)]
-    is_in_a_wrapper = bool(lines) and lines[-1].filename.startswith(journal.PROBES)
+    for obstacle in filter(None, map(journal.obstacle_in, chain)):
+        journal.write("obstacle", text=obstacle)
     journal.write(
         "error",
         error=f"{kind.__name__}: {error}",
         traceback="".join(traceback.format_exception(kind, error, stack)),
         place={"file": os.path.abspath(own[-1].filename), "line": own[-1].lineno} if own else None,
-        unavailable=next((str(e) for e in chain if isinstance(e, journal.Unavailable)), ""),
-        # A call that does not fit is refused in the wrapper that passes it on.
-        is_ours=is_in_a_wrapper and "original(" not in (lines[-1].line or ""),
     )
 
 

@@ -33,6 +33,7 @@ class _Training:
         self.model: Any = None  # the outermost module that has run
         self.depth = self.steps = self.passes = 0
         self.has_begun = self.is_surveyed = False
+        self.has_labels = True
         self.losses: list[float] = []
         self.rows: list[tuple[list[int], list[int] | None]] = []
         self.gradient: float | None = None
@@ -57,12 +58,12 @@ def write_rows(found: list[tuple[list[int], list[int] | None]], count: int) -> N
 
 @on_import("torch")
 def _torch(torch: Any) -> None:
-    @around(torch.nn.Module, "_call_impl")
+    @around(torch.nn.Module, "__call__")
     def forward(original: Callable[..., Any], module: Any, *args: Any, **kwargs: Any) -> Any:
         if not state.depth and next(module.parameters(), None) is not None:
             devices.widen((*module.parameters(), *module.buffers()))
             if torch.is_grad_enabled() and state.steps < STEPS:
-                _before_forward(module, {"input_ids": args[0], **kwargs} if args else kwargs)
+                _before_forward(module, _batch_of(args, kwargs))
         state.depth += 1
         try:
             return original(module, *args, **kwargs)
@@ -72,7 +73,7 @@ def _torch(torch: Any) -> None:
     @around(torch.Tensor, "backward")
     def backward(original: Callable[..., Any], loss: Any, *args: Any, **kwargs: Any) -> Any:
         # torch's function modes call it a second time.
-        if loss.numel() == 1 and not state.depth:
+        if loss.numel() == 1 and not state.depth and (state.has_labels or loss.isfinite()):
             state.losses.append(float(loss.detach()))
         state.depth += 1
         try:
@@ -104,6 +105,12 @@ def _weights(optimizer: Any) -> list[Any]:
     return [each for group in optimizer.param_groups for each in group["params"]]
 
 
+def _batch_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    if args and hasattr(args[0], "keys"):
+        return {**args[0], **kwargs}
+    return {"input_ids": args[0], **kwargs} if args else kwargs
+
+
 def _before_forward(module: Any, batch: dict[str, Any]) -> None:
     import torch
 
@@ -113,8 +120,12 @@ def _before_forward(module: Any, batch: dict[str, Any]) -> None:
         state.has_begun, state.model = True, module
         _start_alike(module)
     ids: Any = batch.get("input_ids")
-    if torch.is_tensor(ids) and ids.dim() == 2 and not ids.is_floating_point():
-        state.rows += rows.rows_in(batch)
+    is_listed = isinstance(ids, (list, tuple)) and bool(ids) and isinstance(ids[0], list)
+    if is_listed or (torch.is_tensor(ids) and ids.dim() == 2 and not ids.is_floating_point()):
+        found = list(rows.rows_in(batch))
+        state.rows += found
+        # Batches are made smaller here, so one may lack the labels that a real one would have.
+        state.has_labels = any(e is None or max(e, default=-1) >= 0 for _, e in found)
     state.passes += 1
     torch.manual_seed(state.passes)  # so that dropout is the same on every stack
 
@@ -189,9 +200,13 @@ def _record(optimizer: Any, weights: list[Any], before: list[Any]) -> None:
             torch.nn.functional.pad(change, (0, -len(change) % _SKETCH)).view(-1, _SKETCH).sum(0)
         )
     labels = [each for _, each in state.rows if each is not None]
+    loss = torch.tensor(float(sum(state.losses)))
+    if torch.distributed.is_initialized():  # each rank may hold only its share of it
+        torch.distributed.all_reduce(loss)
+        loss /= torch.distributed.get_world_size()
     write(
         "step",
-        loss=_finite(sum(state.losses)),
+        loss=_finite(float(loss)),
         gradient=_finite(math.sqrt(squares) if state.gradient is None else state.gradient),
         update=_finite(math.sqrt(moved)),
         direction=[_finite(each) or 0 for each in sketch.tolist()],

@@ -23,7 +23,10 @@ _NEEDS_A_GPU = {
     **dict.fromkeys(("tf32", "torch_compile_backend", "torch_compile_mode"), (None, "plain torch")),
     **dict.fromkeys(("torch_compile", "use_liger_kernel", "use_liger"), (False, "plain torch")),
     **dict.fromkeys(("deepspeed", "fsdp_config"), (None, "the whole model on each rank")),
-    **dict.fromkeys(("use_vllm", "use_transformers_paged"), (False, "the model's own generate")),
+    **dict.fromkeys(
+        ("use_vllm", "use_transformers_paged", "use_transformers_continuous_batching"),
+        (False, "the model's own generate"),
+    ),
     "ddp_backend": (None, "gloo"),
     "activation_offloading": (False, "nothing"),
     "push_to_hub": (False, "nothing"),
@@ -137,9 +140,19 @@ def _trainer(module: Any) -> None:
 
     @around(module.Trainer, "_prepare_inputs")
     def prepare(original: Callable[..., Any], self: Any, inputs: Any) -> Any:
-        batch, config = original(self, inputs), getattr(self.model, "config", None)
-        vocabulary = getattr(config, "vocab_size", 0)
-        return steps.cropped(batch, vocabulary) if vocabulary and hasattr(batch, "get") else batch
+        return _cropped(self, original(self, inputs))
+
+    @around(module.Trainer, "get_batch_samples")
+    def gather(
+        original: Callable[..., Any], self: Any, batches: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        """It counts the labels by which the loss is divided."""
+        return original(self, (_cropped(self, each) for each in batches), *args, **kwargs)
+
+
+def _cropped(trainer: Any, batch: Any) -> Any:
+    vocabulary = getattr(getattr(trainer.model, "config", None), "vocab_size", 0)
+    return steps.cropped(batch, vocabulary) if vocabulary and hasattr(batch, "get") else batch
 
 
 def _prepare(trainer: Any) -> None:

@@ -23,6 +23,10 @@ _VOCABULARY = re.compile(
 )
 _WITHOUT_VOCABULARY = ("ByT5", "Canine", "Perceiver")  # they encode bytes or characters
 _AGAIN = "Download or copy it again."
+_SAVE_AGAIN = (
+    "Save it again from a checkpoint. Code that replaces model.state_dict does this on newer peft, "
+    "and so does saving under ZeRO-3 or FSDP without gathering the weights."
+)
 
 
 def of_weights(checkpoint: Checkpoint, is_adapter: bool = False) -> Iterator[FileFinding]:
@@ -83,6 +87,9 @@ def _damaged(checkpoint: Checkpoint, names: Sequence[str]) -> Iterator[FileFindi
         if name not in pointers and (damage := weights.damage(checkpoint.folder / name)):
             summary = f"the file is truncated or damaged: {damage}"
             yield FileFinding("weights-truncated", checkpoint.place(name), summary, _AGAIN)
+        elif name not in pointers and weights.holds_nothing(checkpoint.folder / name):
+            summary = "the file holds no weights, so what was trained is not in it"
+            yield FileFinding("weights-empty", checkpoint.place(name), summary, _SAVE_AGAIN)
 
 
 def _some(names: Sequence[str]) -> str:

@@ -28,6 +28,18 @@ def damage(path: Path) -> str:
         return f"it ends after {size:,} bytes, before its table of contents" if is_cut else ""
 
 
+def holds_nothing(path: Path) -> bool:
+    """Of a whole file: no tensor in it has a value."""
+    with open_bytes(str(path)) as file:
+        if path.suffix == ".safetensors":
+            return path.stat().st_size == 8 + int.from_bytes(file.read(8), "little")
+        if not zipfile.is_zipfile(file):
+            return False
+        parts = zipfile.ZipFile(file).infolist()
+        is_torchs = any(each.filename.endswith("/data.pkl") for each in parts)
+        return is_torchs and not any(e.file_size for e in parts if "/data/" in e.filename)
+
+
 def _of_safetensors(file: BinaryIO, size: int) -> str:
     length = int.from_bytes(file.read(8), "little")
     if length > _LARGEST_HEADER:

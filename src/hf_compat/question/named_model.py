@@ -25,6 +25,9 @@ def subject_for(
         trusted = request.trust_remote_code
         return identify(library, name, request.variant, run, trusted, request.sealed)
 
+    if given is not None and not (code.users and os.fspath(given) in code.users.checkpoints):
+        # A rehearsal says nothing of a model that it did not load.
+        code = code._replace(passes=[e for e in code.passes if e.names(os.fspath(given))])
     names = code.users.checkpoints if code.users and given is None else []
     found: dict[str, Subject] = {}
     for name in names[:_MOST_LOOKED_UP]:

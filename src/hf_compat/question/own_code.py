@@ -7,6 +7,7 @@ from hf_compat.answers import CodeSummary, Location
 from hf_compat.catalog.checklist import Checklist, ProbeCase, applies, trains
 from hf_compat.catalog.schema import Catalog
 from hf_compat.environment import Environment
+from hf_compat.inputs.host import current_platform
 from hf_compat.log import step
 from hf_compat.question.model import Subject
 from hf_compat.rules.rule import Rule
@@ -16,6 +17,7 @@ from hf_compat.versions import PYTHON
 if TYPE_CHECKING:
     from hf_compat.question.model_code import ModelCode
     from hf_compat.scripts.api import Code
+    from hf_compat.store.passes import Pass
 
 
 class OwnCode(NamedTuple):
@@ -26,6 +28,7 @@ class OwnCode(NamedTuple):
     model: "ModelCode | None" = None
     enforced_ids: frozenset[str] = frozenset()  # ids that count, even on a line that may not run
     has_run: bool = False  # the scripts were executed on the versions in question, and passed
+    passes: "Sequence[Pass]" = ()  # rehearsals of the scripts as they now are
     unknown_model: str = ""  # one that the code names, and that could not be identified
 
     @property
@@ -59,6 +62,28 @@ class OwnCode(NamedTuple):
 
     def mentions(self, words: Sequence[str]) -> bool | None:
         return self.users.mentions(words) if self.users else None
+
+    def rehearsed(self, setup: Environment, catalog: Catalog) -> "Pass | None":
+        """What needs a GPU to build was stood in for, and torch's own parts follow from torch."""
+        parts = catalog.dependencies
+        for each in self.passes:
+            left = {*parts.built_on_install, *filter(parts.comes_with_torch, setup.versions)}
+            versions = {
+                k: e for k, e in setup.versions.items() if k in each.versions or k not in left
+            }
+            needed = (e for e in (*self.packages, parts.backend) if e in each.versions)
+            is_whole = not setup.unknown & each.versions.keys() and all(
+                e in versions for e in needed
+            )
+            is_here = setup.target.platform == current_platform()
+            if is_whole and is_here and each.is_on(setup.target.python, versions):
+                return each
+        return None
+
+    def does_all(self, tasks: Sequence[str]) -> bool:
+        """Whether a run of the scripts does all of these."""
+        done = (*self.tasks, *(self.users.switched_tasks if self.users else ()), "import", "train")
+        return set(tasks) <= set(done)
 
     def not_run(self, setup: Environment) -> str:
         if self.scripts and not self.has_run:
@@ -155,5 +180,7 @@ def read_own_code(scripts: Sequence[str], project: str | None = None) -> OwnCode
 
     step(f"reading {', '.join(scripts) or project}")
     if scripts:
-        return OwnCode(scripts=read_scripts(scripts))
+        from hf_compat.store.passes import passes_of
+
+        return OwnCode(scripts=read_scripts(scripts), passes=list(passes_of(scripts)))
     return OwnCode(project=read_project(project or "."))

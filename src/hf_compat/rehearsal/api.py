@@ -22,7 +22,7 @@ from hf_compat.rehearsal import environments
 from hf_compat.rehearsal.bisect import first_with_change
 from hf_compat.rehearsal.compare import Difference, compare
 from hf_compat.rehearsal.environments import Ready
-from hf_compat.rehearsal.outcome import Outcome, may_be_the_ranks, outcome_of
+from hf_compat.rehearsal.outcome import Outcome, last_words, may_be_the_ranks, outcome_of
 from hf_compat.rehearsal.record import Record, Replaced
 from hf_compat.rehearsal.run import Stage, run
 from hf_compat.rehearsal.sandbox import has_layers
@@ -36,6 +36,7 @@ _COPIED = (
     "This system gives no scratch layer, so the command ran in a copy of the project. Python's "
     "writes elsewhere were refused, but those of other programs could not be."
 )
+_SAME_REWARDS = "The tiny model's answers all earned the same reward, so no weight was trained."
 
 
 class Rehearsal(Struct, frozen=True, kw_only=True):
@@ -157,17 +158,25 @@ class Rehearsing:
         record = run(stage, on, follows=follows, ranks=self._ranks)
         if may_be_the_ranks(record) and not follows:
             stage.progress("Two ranks did not work on this CPU, so it runs again with one")
-            self._ranks = 1
+            self._ranks, error = 1, record.error.error if record.error else last_words(record)
             record = run(stage, on, follows=follows, ranks=1)
+            record.replaced.append(Replaced(f"two ranks, which failed ({error[:200]})", "one"))
         record.replaced += [Replaced(each, "nothing: it was not installed") for each in on.left_out]
-        outcome = outcome_of(record, partial(self._cause, on))
-        if outcome.verdict == "verified" and not record.substituted:
-            files = [*record.files, *filter(os.path.isfile, stage.words)]
-            passes.remember(stage.words, stage.project, files, on.python, on.versions)
-        return record, outcome
+        return record, outcome_of(record, partial(self._cause, on))
+
+    def _count(self, record: Record, verdict: Verdict) -> None:
+        """For `check` and `resolve`. A run that trains differently is no pass."""
+        words = self._stage.words
+        if verdict == "verified" and not record.substituted:
+            files = [*record.files, *(e for each in words for e in (each, *each.split()))]
+            passes.remember(words, self._stage.project, files, record.python, record.versions)
+        elif verdict == "broken":
+            passes.forget(words, record.python, record.versions)
 
     def answer(self, new: Ready, old: Ready | None, bisect: bool = False) -> Rehearsal:
         before, earlier = self.once(old) if old else (None, None)
+        if before and earlier:
+            self._count(before, earlier.verdict)
         record, outcome = self.once(new, follows=old is not None)
         verdict, obstacle, changes = outcome.verdict, outcome.obstacle, []
         notes = [] if has_layers() else [_COPIED]
@@ -181,8 +190,13 @@ class Rehearsing:
                 obstacle = f"It trains, but on the old versions it does not: {reason}"
         elif earlier and earlier.verdict == verdict == "broken":
             notes.append(f"It fails on the old versions too: {earlier.findings[0].error}")
-        if record.substituted:
+        self._count(record, verdict)
+        if outcome.verdict == "verified" and not any(each.gradient for each in record.steps):
+            notes.append(_SAME_REWARDS)
+        if record.substituted and outcome.verdict == "verified":
             notes.append("Another model's files stood in, so this pass does not count for check.")
+        elif outcome.findings and (record.substituted or self._stage.data):
+            notes.append("If what you gave as --model or --data differs in kind, it may be why.")
         brought_by: list[str] = []
         if (
             bisect

@@ -7,16 +7,16 @@ from typing import NamedTuple
 from hf_compat.answers import Finding, Location, Verdict
 from hf_compat.rehearsal.record import Record
 
+_UNSHARDED = "it uses a part of DeepSpeed or FSDP that the rehearsal does not stand in for"
+_IN_SHARDING = re.compile("/distributed/fsdp/|-packages/deepspeed/(runtime|comm|ops)/")
 # By a pattern in the error, why it says nothing of the real run.
 _OF_THE_REHEARSAL = {
     r"\b(CUDA|cuda|NVIDIA|GPUs?|gpu|NCCL|nccl|MPS|XPU|[Tt]riton|accelerator device)\b"
-    r"|'(Half|BFloat16)'|[Ff]lash.?[Aa]tt"
+    r"|'(Half|BFloat16)'|[Ff]lash.?[Aa]tt|vLLM|[Ll]iger"
     r"|No module named '(xformers|apex|vllm|unsloth|transformer_engine|mamba_ssm)": (
         "it needs a GPU in a way that the rehearsal does not stand in for"
     ),
-    r"deepspeed|ds_id|[Zz]e[Rr][Oo].?(3|stage)|FSDP|fsdp|FullySharded": (
-        "it uses a part of DeepSpeed or FSDP that the rehearsal does not stand in for"
-    ),
+    r"deepspeed|ds_id|[Zz]e[Rr][Oo].?(3|stage)|FSDP|fsdp|FullySharded": _UNSHARDED,
     r"size mismatch|shapes? .*(invalid|cannot be|do(es)? not match)|must match the (existing )?size"
     r"|Sizes of tensors must match|index \d+ is out of range|Embedding.*divisible": (
         "its sizes do not fit, which the tiny model may have caused"
@@ -71,18 +71,18 @@ def last_words(record: Record) -> str:
 
 def _obstacle(record: Record, error: str) -> str:
     seen = record.error
-    if seen and seen.unavailable:
-        return seen.unavailable[0].upper() + seen.unavailable[1:]
+    where = f" at {seen.place}" if seen and seen.place else ""
+    if record.obstacle:
+        return f"It stopped{where}: {record.obstacle}"
     reasons = (words for pattern, words in _OF_THE_REHEARSAL.items() if re.search(pattern, error))
-    if seen and seen.is_ours:
-        reason = "the rehearsal's own code failed"
+    if seen and _IN_SHARDING.search(seen.traceback):
+        reason = _UNSHARDED
     elif not seen and record.exit_code in (126, 127):
         reason = "a program that it starts is not on this machine"
     elif not seen and record.exit_code in (-9, 137):
         reason = "the system killed it"
     elif not (reason := next(reasons, "")):
         return ""
-    where = f" at {seen.place}" if seen and seen.place else ""
     return f"It stopped{where}: {reason}. {' '.join(error.split())[:400]}"
 
 

@@ -53,8 +53,6 @@ class Error(Struct, frozen=True):
     error: str
     traceback: str
     place: Location | None = None
-    unavailable: str = ""  # a model or dataset that could not be had
-    is_ours: bool = False
 
 
 class Record(Struct):
@@ -75,6 +73,7 @@ class Record(Struct):
     steps: list[Step] = []
     saved: list[Saved] = []
     error: Error | None = None
+    obstacle: str = ""  # the last error that the rehearsal itself raised
     replaced: list[Replaced] = []
     substituted: dict[str, str] = {}  # models whose own files were not used
     files: list[str] = []  # of the user's, that it imported or read as configs
@@ -132,5 +131,7 @@ def _add(record: Record, event: dict[str, Any], shown: Shown) -> None:
             record.saved.append(msgspec.convert(event, Saved))
         case "error":
             record.error = record.error or msgspec.convert(event, Error)
+        case "obstacle":
+            record.obstacle = event["text"]
         case "files":
             record.files = sorted({*record.files, *event["paths"]})

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -19,6 +21,16 @@ class Pass(msgspec.Struct, frozen=True):
     versions: dict[str, str]
     hashes: dict[str, str]  # by its real path, each file of the user's that it ran or read
 
+    def is_on(self, python: str, versions: Mapping[str, str]) -> bool:
+        return python == self.python and versions.items() <= self.versions.items()
+
+    def names(self, word: str) -> bool:
+        return word in re.split(r"[\s=]", " ".join(self.command))
+
+    @property
+    def note(self) -> str:
+        return f"A rehearsal of your code passed on these versions: {shlex.join(self.command)}"
+
     def is_current(self) -> bool:
         return all(_hash(path) == digest for path, digest in self.hashes.items())
 
@@ -34,6 +46,11 @@ def _hash(path: str) -> str:
         return ""
 
 
+def _path(command: Sequence[str], python: str, versions: Mapping[str, str]) -> Path:
+    key = repr((os.getcwd(), tuple(command), python, sorted(versions.items())))
+    return _folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}{files.SUFFIX}"
+
+
 def remember(
     command: Sequence[str],
     project: Path,
@@ -46,11 +63,14 @@ def remember(
     hashes = {
         e: _hash(e)
         for e in sorted(own)
-        if e.endswith(".ipynb") or os.path.getsize(e) <= _LARGEST_CONFIG
+        if e.endswith((".py", ".ipynb")) or os.path.getsize(e) <= _LARGEST_CONFIG
     }
     found = Pass(tuple(command), python, dict(versions), hashes)
-    key = hashlib.sha256(repr((command, sorted(hashes), python, sorted(versions.items()))).encode())
-    files.write(_folder() / f"{key.hexdigest()[:16]}{files.SUFFIX}", [found])
+    files.write(_path(command, python, versions), [found])
+
+
+def forget(command: Sequence[str], python: str, versions: Mapping[str, str]) -> None:
+    _path(command, python, versions).unlink(missing_ok=True)
 
 
 def passes_of(scripts: Iterable[str]) -> Iterator[Pass]:

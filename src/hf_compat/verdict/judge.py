@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from hf_compat.answers import Finding, Outlook, Question, Verdict
 from hf_compat.catalog.checklist import Checklist, ProbeCase, checklist
+from hf_compat.catalog.schema import Catalog
 from hf_compat.environment import Environment
 from hf_compat.rules.identity import cause_of
 from hf_compat.rules.rule import Rule
@@ -36,6 +37,8 @@ class Code(Protocol):
     def mentions(self, words: Sequence[str]) -> bool | None: ...
     def not_run(self, setup: Environment) -> str: ...
     def doubts(self, setup: Environment) -> Iterable[str]: ...
+    def rehearsed(self, setup: Environment, catalog: Catalog) -> object: ...
+    def does_all(self, tasks: Sequence[str]) -> bool: ...
 
 
 class Judgement(Struct, frozen=True, kw_only=True):
@@ -51,6 +54,7 @@ class Judgement(Struct, frozen=True, kw_only=True):
     variants: dict[str, Verdict] = {}
     predated: Sequence[Fault] = ()
     not_run: str = ""  # the code that the question is about and no run has executed
+    is_rehearsed: bool = False  # that code passed on these versions, and does all that is asked
 
     @property
     def setup(self) -> Environment:
@@ -62,6 +66,8 @@ class Judgement(Struct, frozen=True, kw_only=True):
 
     @property
     def verdict(self) -> Verdict:
+        if self.is_rehearsed and not (self.faults or self.set_aside):
+            return "verified"
         found = self._verdict(self.faults, bool(self.chosen))
         return "untested" if found == "verified" and self.not_run else found
 
@@ -145,7 +151,9 @@ class Judge(Struct, frozen=True):
         carries = carry and not (certain or carry.unsupported)
         is_open = not certain and (not carries or stand_ins.notes(catalog, question.model))
         doubts = doubts_about(likeness, question, listed, ran, lesser) if is_open else []
-        about_code = [Doubt(each) for each in self.code.doubts(setup)] if self.code else []
+        code = self.code
+        has_passed = bool(code and code.rehearsed(setup, catalog))
+        about_code = [Doubt(each) for each in code.doubts(setup)] if code and not has_passed else []
         return Judgement(
             question=question,
             listed=listed,
@@ -154,7 +162,8 @@ class Judge(Struct, frozen=True):
             lesser=lesser,
             set_aside=[each for each in certain if self.ignores(each.rule)],
             doubts=[*doubts, *about_code],
-            not_run=self.code.not_run(setup) if self.code else "",
+            not_run=code.not_run(setup) if code and not has_passed else "",
+            is_rehearsed=has_passed and bool(code and code.does_all(question.tasks)),
             carry=carry,
             chosen=assess(catalog, listed, carry.measured) if carry and carries else None,
         )

@@ -69,7 +69,9 @@ def answer(library: ResultStore, request: CheckRequest) -> Checked:
     if subject.obstacle:
         judgement, before = judgement.withheld(subject.obstacle), None
     judgement = replace(judgement, faults=code.with_edits(judgement.faults, setup))
-    code = code._replace(has_run=bool(request.smoke_test and request.run and not judgement.not_run))
+    rehearsed = code.rehearsed(setup, catalog)
+    has_run = rehearsed or (request.smoke_test and request.run and not judgement.not_run)
+    code = code._replace(has_run=bool(has_run))
     fix = checker.fix(judgement, {*kept, *upgrades})
     comparison = None
     if before:
@@ -78,6 +80,7 @@ def answer(library: ResultStore, request: CheckRequest) -> Checked:
         comparison = report.compared(old, judgement)
     found = report.report(checker.judge, judgement, fix, comparison, request)
     notes = (
+        *([rehearsed.note] if rehearsed else []),
         *subject.notes,
         *code.notes(releases_in(setup)),
         *found.notes,

@@ -9,7 +9,9 @@ from hf_compat.answers import Question, Resolution
 from hf_compat.catalog.checklist import applies, checklist
 from hf_compat.commands.resolve.avoid_warnings import avoiding_warnings, versions_of
 from hf_compat.commands.resolve.best import best_answer, unanswered
+from hf_compat.commands.resolve.offer import offer
 from hf_compat.commands.resolve.why_not_newer import held_back
+from hf_compat.environment import Environment, Target
 from hf_compat.errors import UnprobeableError, UsageError
 from hf_compat.inputs.questions import parse_question
 from hf_compat.question.make_judge import judge_for
@@ -19,6 +21,7 @@ from hf_compat.question.options import File, Folder, Request, as_function, sever
 from hf_compat.question.own_code import OwnCode, read_own_code
 from hf_compat.rules import binaries
 from hf_compat.snapshot.result_store import ResultStore
+from hf_compat.verdict.judge import Judge
 from hf_compat.verdict.scope import tasks_without_probes
 
 DEFAULT_BUDGET = 600.0
@@ -53,6 +56,8 @@ def answer(library: ResultStore, request: ResolveRequest) -> Resolution:
         subject.obstacle or tasks_without_probes(library.catalog, question)
     )
     found = best_answer(judge, use_index=not (request.sealed or subject.obstacle))
+    if rehearsed := _rehearsed(judge, code):
+        found, code, can_run = rehearsed, code._replace(has_run=True), False
     if can_run and (found.stack_verdict == "untested" or (subject.is_own and found.pins)):
         # Its imports would triple a plain resolve's time.
         from hf_compat.commands.resolve.search import Search
@@ -75,6 +80,22 @@ def answer(library: ResultStore, request: ResolveRequest) -> Resolution:
 
 
 resolve = as_function(ResolveRequest, answer)
+
+
+def _rehearsed(judge: Judge, code: OwnCode) -> Resolution | None:
+    """The versions on which the scripts last passed, if they suit the question."""
+    question = judge.question
+    for each in code.passes:
+        held = question.constraints.items()
+        if question.python_is_fixed and each.python != question.python:
+            continue
+        if all(k in each.versions and e.contains(each.versions[k], True) for k, e in held):
+            target = Target(each.python, question.platform)
+            judgement = judge.judge(Environment("", target, each.versions, lists_untracked=True))
+            if judgement.verdict == "verified" and judgement.is_rehearsed:
+                blank = replace(unanswered(question), notes=(each.note,))
+                return offer(judge, blank, judgement)
+    return None
 
 
 def _question(

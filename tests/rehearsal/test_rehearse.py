@@ -1,0 +1,153 @@
+"""`compat rehearse` on a small project, with real libraries."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from stacks import python_of
+from support import compat
+
+from benchmarks.rehearsing import write_project
+
+pytestmark = pytest.mark.stack
+
+
+@pytest.fixture
+def project(tmp_path):
+    folder = write_project(tmp_path / "project")
+    (folder / ".git").mkdir()
+    return folder
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def rehearse(project, *command, year=2025, options=(), **settings):
+    arguments = ("rehearse", "--format=json", "--env", python_of(year), *options, "--", *command)
+    done = compat(*arguments, cwd=project, **settings)
+    assert done.stdout, done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
+def contents(folder):
+    return {each: each.is_file() and each.read_bytes() for each in folder.rglob("*")}
+
+
+def test_a_pass_shows_the_rows_harms_nothing_and_counts_until_the_code_changes(project):
+    def checked(year=2025):
+        arguments = ("check", "--format=json", "--env", python_of(year), "--script=train.py")
+        return json.loads(compat(*arguments, cwd=project).stdout)["verdict"]
+
+    (project / "adapter").mkdir()
+    (project / "adapter/adapter_model.safetensors").write_text("a week of training")
+    before = contents(project)
+    assert checked() == "untested"
+    code, answer = rehearse(project, "python", "train.py")
+    record = answer["record"]
+    assert (code, len(record["steps"]), record["trained_rows"]) == (0, 3, 24)
+    (prompt_counts, prompt), (answer_counts, words) = record["rows"][0]["text"]
+    assert (prompt_counts, answer_counts) == (False, True)
+    assert prompt.startswith("Question:") and words.endswith("</s>")
+    assert record["settings"]["bf16"] is True
+    assert {"what": "bf16=True", "by": "float32"} in answer["replaced"]
+    assert contents(project) == before
+    assert (checked(), checked(2026)) == ("verified", "untested")
+    resolved = json.loads(
+        compat("resolve", "--format=json", "--script=train.py", cwd=project).stdout
+    )
+    assert (resolved["verdict"], resolved["pins"]["transformers"]) == ("verified", "4.48.3")
+    edit(project / "train.py", "1e-3", "2e-3")
+    assert checked() == "untested"
+
+
+def test_an_upgrade_that_changes_the_dtype_is_named_and_does_not_count(project):
+    options = ["--baseline", python_of(2025)]
+    code, answer = rehearse(project, "python", "train.py", year=2026, options=options)
+    assert (code, [each for each in answer["changes"] if each["matters"]]) == (0, [])
+    edit(project / "train.py", ", torch_dtype=torch.float32", "")
+    code, answer = rehearse(project, "python", "train.py", year=2026, options=options)
+    [change] = [each for each in answer["changes"] if each["matters"]]
+    assert (code, change["kind"]) == (1, "dtype")
+    assert change["location"] == {"file": "train.py", "line": 8}
+    checked = compat("check", "--env", python_of(2026), "--script=train.py", cwd=project)
+    assert checked.returncode != 0
+
+
+def test_a_loop_is_left_and_what_follows_it_runs(project):
+    code, answer = rehearse(
+        project, "python", "loop.py", env={**os.environ, "COMPAT_NO_OVERLAY": "1"}
+    )
+    assert (code, [each["folder"] for each in answer["record"]["saved"]]) == (0, ["trained"])
+    assert not (project / "trained").exists()
+
+
+def test_a_shell_script_starts_two_ranks(project):
+    (project / "run.sh").write_text("N=8\ntorchrun --nproc_per_node $N \\\n train.py | tee log\n")
+    code, answer = rehearse(project, "bash", "run.sh")
+    assert (code, answer["record"]["ranks"]) == (0, 2)
+
+
+def test_a_crash_after_training_is_found_in_its_notebook_cell(project):
+    sources = ["!pip install x\n%cd .", (project / "train.py").read_text(), "x = 1\nmodel.no_such"]
+    cells = [{"cell_type": "code", "source": each} for each in sources]
+    (project / "a.ipynb").write_text(json.dumps({"cells": cells, "nbformat": 4}))
+    code, answer = rehearse(project, "a.ipynb")
+    [finding] = answer["findings"]
+    assert (code, finding["location"]) == (1, {"file": "a.ipynb", "line": 2, "cell": 3})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "found"),
+    [
+        ("len(prompt) + answer", "len(prompt + answer)", "no-labels"),
+        ("**kwargs)\n\n", "**kwargs) * float('nan')\n\n", "not-finite"),
+        ("1e-3", "0.0", "nothing-learned"),
+        ("trainer.train()", "trainer.train()\nmodel.state_dict = lambda: {}", "bad-save"),
+    ],
+)
+def test_silent_failures_fail(project, old, new, found):
+    edit(project / "train.py", old, new)
+    code, answer = rehearse(project, "python", "train.py")
+    assert (code, [each["id"] for each in answer["findings"]]) == (1, [found])
+
+
+def test_a_model_that_cannot_be_had_is_named_and_another_can_stand_in(project):
+    edit(project / "loop.py", '"model"', '"/weights/llama"')
+    code, answer = rehearse(project, "python", "loop.py")
+    assert code == 3
+    assert "/weights/llama" in answer["obstacle"] and "--model" in answer["obstacle"]
+    assert rehearse(project, "python", "loop.py", options=["--model=model"])[0] == 0
+
+
+def test_no_training_is_no_pass_and_limits_hold(project):
+    assert rehearse(project, "python", "-c", "pass")[0] == 3
+    code, answer = rehearse(project, "sleep", "60", options=["--timeout=1s"])
+    assert (code, "--timeout" in answer["obstacle"]) == (3, True)
+
+
+def test_an_interrupt_leaves_nothing_changed_or_running(project):
+    (project / "run.sh").write_text("rm rows.json; echo x > new; sleep 61.25")
+    before, arguments = contents(project), ["rehearse", "--env", python_of(2025), "--", "run.sh"]
+    process = subprocess.Popen([sys.executable, "-m", "hf_compat", *arguments], cwd=project)
+
+    def is_sleeping():
+        return "sleep 61.25" in subprocess.check_output(["ps", "-A", "-o", "args="], text=True)
+
+    while not is_sleeping():
+        assert process.poll() is None
+        time.sleep(0.1)
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 130
+    assert (contents(project), is_sleeping()) == (before, False)
+
+
+def test_a_page_keeps_the_users_text_as_text(project):
+    arguments = ("--format=html", "--env", python_of(2025), "--", "python", "-c", "1 / 0 # <b>")
+    page = compat("rehearse", *arguments, cwd=project).stdout
+    assert "ZeroDivisionError" in page and "&lt;b&gt;" in page and "# <b>" not in page
