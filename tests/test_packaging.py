@@ -16,7 +16,8 @@ QUESTION = ["resolve", "--model=internlm2", "--task=lora", f"--platform={LINUX}"
 LAYERS = """
     errors log versions operations markers names tracebacks locations files package_index
     catalog store environment index linker rules snapshot answers inputs scripts verdict
-    plans runner question solver diagnosis checkpoints rehearsal commands formats web cli
+    plans runner question solver diagnosis checkpoints rehearsal
+    revive migration commands formats web cli
 """.split()  # noqa: SIM905
 
 

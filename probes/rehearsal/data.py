@@ -192,9 +192,12 @@ def _rows(module: Any) -> None:
     @around(module.Dataset, "select")
     def select(original: Callable[..., Any], self: Any, *args: Any, **kwargs: Any) -> Any:
         asked = args[0] if args else None
-        if isinstance(asked, (range, list)) and len(asked) and max(asked) >= len(self) > 0:
+        is_before = isinstance(asked, range) and min(asked.start, asked.stop + 1) < 0
+        is_past = isinstance(asked, (range, list)) and max(asked, default=0) >= len(self) > 0
+        if is_before or is_past:
             replaced("a choice of more rows than the sample has", "those that it has")
-            args = ([each for each in asked if each < len(self)] or range(len(self)), *args[1:])
+            kept = [each for each in args[0] if 0 <= each < len(self)]
+            args = (kept or range(len(self)), *args[1:])
         return original(self, *args, **kwargs)
 
     @around(module.Dataset, "train_test_split")

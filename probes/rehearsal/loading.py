@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Callable
+from unittest import mock
 
 from . import steps
 from .journal import place, replaced
@@ -23,7 +24,9 @@ def unrecorded() -> Iterator[None]:
     global is_recording
     before, is_recording = is_recording, False
     try:
-        yield
+        # One rank does it alone, where a library would leave it to the first or wait for all.
+        with mock.patch("torch.distributed.is_initialized", lambda: False):
+            yield
     finally:
         is_recording = before
 

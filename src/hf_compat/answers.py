@@ -113,6 +113,28 @@ class WhyNotNewer(Struct, frozen=True):
     stack: str | None = None
 
 
+class Move(Struct, frozen=True):
+    package: str  # empty where the whole lock moved to another day
+    old: str | None = field(name="from")
+    new: str | None = field(name="to")
+    reason: str
+
+
+class EntryVerdict(Struct, frozen=True):
+    command: str
+    where: str
+    served: bool  # nothing that it reaches is known to fail on the lock
+    reason: str
+
+
+class Revival(Struct, frozen=True):
+    day: date
+    entry_points: tuple[EntryVerdict, ...]  # the lock was made for the first
+    moves: tuple[Move, ...]
+    added: dict[str, str]  # by each package that the project does not declare, why
+    built: tuple[str, ...]  # these need a compiler or a GPU, and are installed last
+
+
 class Resolution(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     model: str
@@ -144,6 +166,7 @@ class Resolution(Struct, frozen=True, kw_only=True):
     code: CodeSummary | None = None
     cuda: str | None = None
     requested: dict[str, str] = {}  # what the lock was made from: a version, a range or nothing
+    project: Revival | None = None
 
 
 class Fix(Struct, frozen=True):

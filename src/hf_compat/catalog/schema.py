@@ -86,7 +86,9 @@ class Dependencies(Declared, frozen=True):
     def missing_in(self, error: str) -> str:
         """The package whose absence the error reports, if it does."""
         found = re.search(r"No module named '(\w+)'", error)
-        module = found[1].lower() if found else ""
+        return self.package_of(found[1].lower() if found else "")
+
+    def package_of(self, module: str) -> str:
         return self.import_names.get(module, module.replace("_", "-"))
 
 

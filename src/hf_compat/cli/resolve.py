@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 import hf_compat as api
 from hf_compat.answers import exit_code
@@ -24,10 +25,24 @@ def resolve_options(parser: ArgumentParser) -> None:
     shared.question(parser, "lora", "allow no other Python (default: prefer the active one)")
     shared.repeatable(parser, "--with", dest="holds", metavar="SPEC", help="hold a version")
     shared.files(parser, "hold the tracked versions in this file")
+    add("--project", metavar="DIR", help="lock all that this repository needs to train")
+    shared.repeatable(parser, "--entry", metavar="FILE", help="the project's script to lock for")
+    shared.repeatable(parser, "--exclude", metavar="GLOB", help="the project's files to pass over")
+    shared.repeatable(parser, "--data", help="for --run: data in place of what cannot be had")
     add("--cuda", metavar="X.Y", help="keep to torch releases with this build, or cpu")
     add("--run", action="store_true", help="run an untested answer, and go on until one works")
     budget = "how long --run may search (default: 10m)"
     add("--budget", type=values.seconds, default=DEFAULT_BUDGET, metavar="T", help=budget)
+
+
+def _project_here(options: Namespace) -> Path | None:
+    """A bare `resolve` is about the project that it is typed in, if that uses the libraries."""
+    given = (options.model, options.task, options.script, options.requirements, options.holds)
+    if any((*given, options.framework, options.cuda)):
+        return None
+    from hf_compat.inputs import project
+
+    return project.root() if options.exclude or project.uses_libraries() else None
 
 
 def resolve_command(options: Namespace) -> int:
@@ -39,6 +54,10 @@ def resolve_command(options: Namespace) -> int:
         extras=options.extra,
         groups=options.group,
         script=options.script,
+        project=options.project or _project_here(options),
+        entries=options.entry,
+        exclude=options.exclude,
+        data=options.data,
         cuda=options.cuda,
         run=options.run,
         trust_remote_code=options.trust_remote_code,

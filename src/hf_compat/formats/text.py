@@ -7,15 +7,18 @@ from collections.abc import Sequence
 from hf_compat.answers import (
     Checked,
     Diagnosis,
+    EntryVerdict,
     EvidenceRow,
     Explanation,
     ModelItem,
+    Move,
     Resolution,
+    Revival,
     Sighting,
     StackItem,
     TaskItem,
 )
-from hf_compat.formats.layout import findings, section, short, warnings
+from hf_compat.formats.layout import findings, more, section, short, warnings
 from hf_compat.rules.rule import Rule
 from hf_compat.versions import in_words
 
@@ -28,6 +31,7 @@ _OF_VERSIONS = {
 }
 SIGHTINGS_SHOWN = 3
 GROUPS_SHOWN = 8
+ENTRY_POINTS_SHOWN = 3
 
 
 def heading(answer: Resolution | Checked) -> str:
@@ -104,14 +108,16 @@ def resolution(answer: Resolution, verbose: bool = False) -> str:
     held_back = (
         f"{e.packages[0]} by {e.location}: {e.summary or e.error}" for e in answer.held_back
     )
-    nearby = [e for e in answer.findings if verbose or not (answer.pins and e.basis == "observed")]
+    has_pins = answer.pins and not answer.project  # a project's findings are its own
+    nearby = [e for e in answer.findings if verbose or not (has_pins and e.basis == "observed")]
     oldest = [f"{in_words(first)} is the oldest release seen to pass."] if first else []
     lines = [
         *opening(answer),
         *section("Install", commands, wrap=False),
+        *(_project(answer.project, verbose) if answer.project else ()),
         *section("Pins", ([in_words(answer.pins)] if verbose else [])),
         *section("Outlook", outlook(answer)),
-        *section("Failed nearby" if answer.pins else "Findings", findings(nearby, verbose)),
+        *section("Failed nearby" if has_pins else "Findings", findings(nearby, verbose)),
         *section("Held back", held_back),
         *section("Why not newer", [newer.text] if newer else []),
         *section("First working", oldest if verbose or not answer.pins else []),
@@ -123,6 +129,29 @@ def resolution(answer: Resolution, verbose: bool = False) -> str:
         *limits(answer, verbose),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _project(found: Revival, verbose: bool) -> list[str]:
+    def spelt(entry: EntryVerdict) -> str:
+        command = " ".join(entry.command.replace("\\\n", " ").split())
+        command = command if verbose or len(command) < 90 else f"{command[:86]} ..."
+        return f"{command} ({entry.where})" + (f": {entry.reason}" if entry.reason else "")
+
+    def some(entries: list[EntryVerdict]) -> list[str]:
+        shown = entries if verbose else entries[:ENTRY_POINTS_SHOWN]
+        return [*map(spelt, shown), *more(len(entries) - len(shown))]
+
+    def moved(each: Move) -> str:
+        change = f" {each.old} -> {each.new}" if each.old and each.new else ""
+        return f"{each.package}{change}: {each.reason}" if each.package else each.reason
+
+    return [
+        *section("As of", [str(found.day)]),
+        *section("Moved", map(moved, found.moves)),
+        *section("Added", (f"{name}: {why}" for name, why in found.added.items())),
+        *section("Serves", some([each for each in found.entry_points if each.served])),
+        *section("Not served", some([each for each in found.entry_points if not each.served])),
+    ]
 
 
 def _evidence(answer: Resolution) -> list[str]:

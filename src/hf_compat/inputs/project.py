@@ -1,6 +1,7 @@
 """What a project says by itself: its [tool.compat] settings, and where its versions are."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -96,6 +97,19 @@ def default_input(files_first: bool = False) -> tuple[list[str], str | None]:
     raise UsageError(
         "found no versions to check: no file here lists packages, and the active environment has "
         "none of the packages that compat tracks. Give -r FILE or --env PYTHON."
+    )
+
+
+def uses_libraries() -> bool:
+    """Whether a file that lists the project's packages, or a script at its top, has one."""
+    top, libraries = root(), _libraries()
+    if top.resolve() == Path.home():
+        return False
+    lists = declarations.present(top, (*_LOCKS, *_DECLARATIONS))
+    named = rf"""(?m)(^|["' ])({"|".join(libraries)})\b"""
+    imported = rf"(?m)^(import|from) ({'|'.join(libraries)})\b"
+    return any(re.search(named, read_text(each)) for each in lists) or any(
+        re.search(imported, read_text(str(each))) for each in top.glob("*.py") if each.is_file()
     )
 
 

@@ -76,7 +76,7 @@ def rehearse(
     if (baseline and several(upgrade)) or (bisect and not (baseline or several(upgrade))):
         raise UsageError("give one of --baseline and --upgrade. --bisect needs one of them.")
     library = open_store(results, "cpu", for_a_run=True)
-    models, rows = _stand_ins(model, "--model"), _stand_ins(data, "--data")
+    models, rows = stand_ins_from(model, "--model"), stand_ins_from(data, "--data")
     new = ready(library, several(requirements), env, python, progress)
     old = None
     if baseline:
@@ -98,7 +98,7 @@ def root() -> Path:
     return next(tops, project.root()).resolve()
 
 
-def _stand_ins(given: str | Iterable[str], flag: str) -> dict[str, str]:
+def stand_ins_from(given: str | Iterable[str], flag: str) -> dict[str, str]:
     found = {}
     for name, _, other in (each.rpartition("=") for each in several(given)):
         if os.path.exists(path := os.path.expanduser(other)):

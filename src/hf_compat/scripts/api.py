@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike, fspath
+from typing import TYPE_CHECKING
 
 from hf_compat.catalog.conventions import load_conventions
 from hf_compat.index.lookup import Index
@@ -12,14 +13,18 @@ from hf_compat.scripts import topics
 from hf_compat.scripts.configs import config_uses
 from hf_compat.scripts.findings import CodeFinding, Finder
 from hf_compat.scripts.reader import reader
-from hf_compat.scripts.reader.parsing import is_config
+from hf_compat.scripts.reader.parsing import is_config, is_python
 from hf_compat.scripts.reader.terms import TRUE, is_unreached, top_module
 from hf_compat.scripts.reader.uses import Place, Reading, Use
 from hf_compat.scripts.stacks import Stacks
 
+if TYPE_CHECKING:
+    from hf_compat.scripts.reader.launches import Launch
+
 __all__ = [
     "Code",
     "CodeFinding",
+    "read_launches",
     "read_model_code",
     "read_project",
     "read_script_text",
@@ -37,7 +42,7 @@ class Code:
     def files(self) -> list[str]:
         """The Python files and notebooks that were read, and the configs that feed a class."""
         feeding = {use.place.file for use in self._uses} | self._reading.named
-        return [e for e in self._reading.sources if e in feeding or not is_config(e)]
+        return [e for e in self._reading.sources if e in feeding or is_python(e)]
 
     @property
     def notes(self) -> list[str]:
@@ -132,6 +137,11 @@ def read_project(root: str | PathLike[str]) -> Code:
     """All but what git ignores and virtual environments. What cannot be read gets a note."""
     index = Index()
     return Code(reader.read_paths([fspath(root)], index.roots, named=False), index)
+
+
+def read_launches(launches: "Sequence[Launch]") -> Code:
+    index = Index()
+    return Code(reader.read_launches(launches, index.roots), index)
 
 
 def read_script_text(text: str, name: str = "script.py") -> Code:

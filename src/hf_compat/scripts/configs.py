@@ -31,9 +31,15 @@ def config_uses(reading: Reading, names: Names) -> Iterator[Use]:
             yield from (Use(_keyword(target, each), section.keys[each], TRUE) for each in keys)
             continue
         for base, declared in classes.items():
-            if not declared.extends and not section.keys.keys().isdisjoint(declared.signs):
+            if not declared.extends and _is_for(section, declared):
                 family = {k: v for k, v in classes.items() if base in (k, v.extends)}
                 yield from _of_family(section, family, base, reading, fed, names)
+
+
+def _is_for(section: Section, declared: ConfigClass) -> bool:
+    if section.is_launch:
+        return bool(declared.companions)  # only such classes go through a parser
+    return not section.keys.keys().isdisjoint(declared.signs)
 
 
 def _of_family(
@@ -46,7 +52,13 @@ def _of_family(
 ) -> Iterator[Use]:
     declared, keys = family[base], section.keys.keys() - reading.own_fields
     is_fed = [each for each in family if each.rpartition(".")[2] in fed]
-    if not keys or not keys.isdisjoint(declared.not_with) or not keys & names(base):
+    if section.is_launch and not is_fed:
+        return
+    if (
+        not keys
+        or not (section.is_launch or keys.isdisjoint(declared.not_with))
+        or not keys & names(base)
+    ):
         return
     words = set(re.findall(r"[a-z0-9]+", " ".join(section.path).lower()))
     pointed = [each for each, about in family.items() if not words.isdisjoint(about.words)]

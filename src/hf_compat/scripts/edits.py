@@ -45,7 +45,7 @@ class Editor:
         holding = (
             source
             for source in self._sources.values()
-            if not parsing.is_config(source.name) and any(name in e.text for e in source.cells)
+            if parsing.is_python(source.name) and any(name in e.text for e in source.cells)
         )
         return {
             Place(source.name, cell, line, column)

@@ -58,9 +58,12 @@ def switched_tasks(reading: Reading, uses: Sequence[Use]) -> tuple[str, ...]:
 
 
 def checkpoints(reading: Reading) -> list[str]:
-    """What the code loads or, failing that, what its configs and its options' defaults name."""
+    """What a launch line names, or the code loads, or else its configs and defaults name."""
     keywords = load_conventions().checkpoints.keywords
     in_configs = [e.texts[key] for e in reading.sections for key in keywords if key in e.texts]
+    flags = (e.texts.get(key, "") for e in reading.sections if e.is_launch for key in keywords)
+    if launched := list(dict.fromkeys(filter(_HUB_ID.fullmatch, flags))):
+        return launched
     texts = (cell.text for source in reading.sources.values() for cell in source.cells)
     defaults = (name for text in texts for name in _DEFAULT_MODEL.findall(text))
     return list(dict.fromkeys(reading.loaded or filter(_HUB_ID.fullmatch, in_configs or defaults)))

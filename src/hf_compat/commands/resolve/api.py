@@ -1,5 +1,6 @@
 """`resolve`: the best verified stack, or else one that is composed for the question."""
 
+import os
 import shlex
 from collections.abc import Iterable
 
@@ -32,6 +33,10 @@ class _Options(Request, frozen=True, kw_only=True):
     requirements: File | Iterable[File] = ()
     cuda: str | None = None
     budget: float = DEFAULT_BUDGET
+    project: Folder | None = None
+    entries: File | Iterable[File] = ()
+    exclude: str | Iterable[str] = ()
+    data: str | Iterable[str] = ()
 
 
 class ResolveRequest(_Options, frozen=True):
@@ -42,6 +47,10 @@ class ResolveRequest(_Options, frozen=True):
 
 
 def answer(library: ResultStore, request: ResolveRequest) -> Resolution:
+    if not request.sealed and (request.project is not None or several(request.entries)):
+        return replace(_for_project(library, request), staleness=staleness(library))
+    if several(request.exclude) or several(request.data):
+        raise UsageError("--exclude and --data are about a project: give --project DIR.")
     code = read_own_code(() if request.sealed else request.scripts)
     subject, code = subject_for(library, request, request.model, code)
     question = _question(library, request, subject, code)
@@ -80,6 +89,19 @@ def answer(library: ResultStore, request: ResolveRequest) -> Resolution:
 
 
 resolve = as_function(ResolveRequest, answer)
+
+
+def _for_project(library: ResultStore, request: ResolveRequest) -> Resolution:
+    from hf_compat.commands.resolve import for_project
+    from hf_compat.revive.api import Asked
+
+    if request.cuda is not None or request.scripts:
+        raise UsageError("--cuda and --script do not go with --project. Name scripts with --entry.")
+    lists = (request.tasks or (), request.holds, request.requirements, request.entries)
+    tasks, holds, files, entries = map(several, lists)
+    asked = Asked(request.model, tasks, holds, files, entries, several(request.exclude))
+    root, data = os.fspath(request.project or os.curdir), several(request.data)
+    return for_project.answer(library, request, root, asked, data, request.budget)
 
 
 def _rehearsed(judge: Judge, code: OwnCode) -> Resolution | None:

@@ -2,6 +2,7 @@
 
 import ast
 import configparser
+import re
 import warnings
 from collections import Counter
 
@@ -13,6 +14,7 @@ from hf_compat.inputs.requirement_files.entries import Mentions, canonical
 from hf_compat.inputs.requirement_files.pyproject import declared, with_extras
 from hf_compat.inputs.text import label
 
+_LIST = r"[\w./-]*requirements[\w./-]*\.txt"
 _MOST_STEPS = 100_000
 
 
@@ -64,6 +66,11 @@ def setup_py(into: Collector, text: str, name: str) -> ParsedRequirements:
         except UsageError:
             if not extra or canonical(extra) in into.target.extras:
                 raise
+    for extra, lines in (("", main), *extras.items()):
+        for line in [each for each in lines if each.startswith("-r ")]:
+            lines.remove(line)
+            if not extra or canonical(extra) in into.target.extras:
+                requirements.read_option(into, line, Place(label(name)), name)
     mentions = Mentions(text, label(name))
     into.entries += with_extras(module.text("name"), main, extras, mentions, into.target)
     names = filter(None, (key.partition(":")[0] for key in nodes))
@@ -81,9 +88,16 @@ class _Module:
         self.file, self.steps = file, 0
         self.arguments: dict[str | None, ast.expr] = {}
         self.names: dict[str, ast.expr] = {}
+        self.functions: dict[str, ast.FunctionDef] = {}
+        self.opened: dict[str, ast.expr] = {}
         stores = Counter[str]()
         for node in ast.walk(tree):
             match node:
+                case ast.FunctionDef(name):
+                    self.functions[name] = node
+                case ast.withitem(opening, ast.Name(name)):
+                    earlier = [self.opened[name]] if name in self.opened else []
+                    self.opened[name] = ast.Tuple([*earlier, opening])
                 case ast.Call(ast.Name("setup") | ast.Attribute(attr="setup"), keywords=keywords):
                     self.arguments = {each.arg: each.value for each in keywords}
                 case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
@@ -143,7 +157,49 @@ class _Module:
                 return self._lines(left) + self._lines(right)
             case ast.Subscript(table, ast.Constant(str(key))) if key in self.table(table):
                 return self._lines(self.table(table)[key])
+            case ast.Subscript(table, ast.Constant(str(key))) if self._by_name(table):
+                return self._looked_up(table, [key])
+            case ast.Call(ast.Name(function), keys) if table_of := self._looks_up(function):
+                return self._looked_up(table_of, [ast.literal_eval(each) for each in keys])
+            case ast.expr() as computed if len(files := self._files(computed, set())) == 1:
+                return [f"-r {files.pop()}"]
         raise ValueError
+
+    def _by_name(self, table: ast.expr) -> list[str]:
+        """For a dict that is made from one list of requirements: that list."""
+        made = self._named(table)
+        names = (e for e in ast.walk(made) if isinstance(e, ast.Name)) if made else ()
+        lists = [e for e in names if isinstance(self._named(e), ast.List | ast.Tuple)]
+        return self._lines(lists[0]) if isinstance(made, ast.DictComp) and len(lists) == 1 else []
+
+    def _looks_up(self, function: str) -> ast.expr | None:
+        """The dict in which a function such as deps_list looks up each of its arguments."""
+        match self.functions[function].body[-1] if function in self.functions else None:
+            case ast.Return(ast.ListComp(ast.Subscript(table))) if self._by_name(table):
+                return table
+        return None
+
+    def _looked_up(self, table: ast.expr, keys: list[str]) -> list[str]:
+        def name_in(line: str) -> str:
+            return canonical(re.split(r"[^\w.-]", line)[0])
+
+        lines = {name_in(each): each for each in self._by_name(table)}
+        if not all(isinstance(each, str) and name_in(each) in lines for each in keys):
+            raise ValueError
+        return [lines[name_in(each)] for each in keys]
+
+    def _files(self, node: ast.AST, seen: set[str]) -> set[str]:
+        """The lists that an expression reads, by way of any names and functions."""
+        found = set()
+        for each in ast.walk(node):
+            if isinstance(each, ast.Constant) and re.fullmatch(_LIST, str(each.value)):
+                found.add(str(each.value))
+            elif isinstance(each, ast.Name) and each.id not in seen:
+                seen.add(each.id)
+                meant = (self.names, self.functions, self.opened)
+                for inner in (e[each.id] for e in meant if each.id in e):
+                    found |= self._files(inner, seen)
+        return found
 
     def _named(self, node: ast.expr | None) -> ast.expr | None:
         return self.names.get(node.id) if isinstance(node, ast.Name) else node

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from hf_compat.scripts.reader.values import Module
 
 _SETTING_UP = ("logg", "warnings", "sys.path", "environ", "register", "seed", "load_dotenv")
-_ASIDE = re.compile(
+ASIDE = re.compile(
     r"(^|/)(tests?|docs?|third[_-]?party|3rd[_-]?party|_?vendor(ed)?|externals?|legacy|deprecated"
     r"|archived?)/|(^|/)(test_[^/]*|[^/]*_test|conftest|setup|noxfile)\.py$",
     re.IGNORECASE,
@@ -39,7 +39,7 @@ def _sets_up(function: ast.expr) -> bool:
 
 def is_aside(module: Module, root: str) -> bool:
     """Tests, documentation and other people's code are not what the project trains with."""
-    return bool(_ASIDE.search(os.path.relpath(module.path, root).replace(os.sep, "/")))
+    return bool(ASIDE.search(os.path.relpath(module.path, root).replace(os.sep, "/")))
 
 
 def among(modules: Sequence[Module], root: str) -> list[Module]:

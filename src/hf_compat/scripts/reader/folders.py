@@ -8,21 +8,26 @@ from pathspec import GitIgnoreSpec
 
 from hf_compat.errors import UsageError
 from hf_compat.inputs.text import read_text
+from hf_compat.scripts.reader.parsing import SHELL_SCRIPTS
 
-SUFFIXES = (".py", ".ipynb", ".yaml", ".yml")
+SUFFIXES = (".py", ".ipynb", ".yaml", ".yml", *SHELL_SCRIPTS)
 _INSTALLED = {"site-packages", "dist-packages", "node_modules", "__pycache__"}
 _ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")
 _Ignores = tuple[tuple[str, GitIgnoreSpec], ...]  # each with its folder, the outermost first
 
 
-def code_files(folder: Path, notes: list[str]) -> Iterator[Path]:
+def code_files(
+    folder: Path, notes: list[str], suffixes: tuple[str, ...] = SUFFIXES
+) -> Iterator[Path]:
     ignores = _inherited(folder.absolute())
     if _is_ignored(f"{os.path.abspath(folder)}{os.sep}", ignores):
         ignores = ()  # it was asked for by name
-    return _walk(folder, ignores, notes)
+    return _walk(folder, ignores, notes, suffixes)
 
 
-def _walk(folder: Path, ignores: _Ignores, notes: list[str]) -> Iterator[Path]:
+def _walk(
+    folder: Path, ignores: _Ignores, notes: list[str], suffixes: tuple[str, ...]
+) -> Iterator[Path]:
     try:
         with os.scandir(folder) as listing:
             entries = {each.name: each for each in listing}
@@ -41,8 +46,8 @@ def _walk(folder: Path, ignores: _Ignores, notes: list[str]) -> Iterator[Path]:
                 os.path.exists(os.path.join(path, sign)) for sign in _ENVIRONMENT_SIGNS
             )
             if not installed and not _is_ignored(path + os.sep, ignores):
-                yield from _walk(folder / name, ignores, notes)
-        elif name.lower().endswith(SUFFIXES) and not _is_ignored(path, ignores):
+                yield from _walk(folder / name, ignores, notes, suffixes)
+        elif name.lower().endswith(suffixes) and not _is_ignored(path, ignores):
             yield folder / name
 
 

@@ -11,11 +11,20 @@ from hf_compat.scripts.reader import notebooks
 from hf_compat.scripts.reader.uses import Cell, Source
 
 LARGEST_FILE = 5 * 2**20
+SHELL_SCRIPTS = (".sh", ".bash", ".slurm", ".sbatch")
 _NOTEBOOK, _CONFIGS = ".ipynb", (".yaml", ".yml", ".json")
 
 
 def is_config(name: str) -> bool:
     return name.lower().endswith(_CONFIGS)
+
+
+def is_shell(name: str) -> bool:
+    return name.lower().endswith(SHELL_SCRIPTS)
+
+
+def is_python(name: str) -> bool:
+    return not (is_config(name) or is_shell(name) or name.lower().endswith((".md", "makefile")))
 
 
 def read_source(name: str) -> Source:

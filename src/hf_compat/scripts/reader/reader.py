@@ -2,11 +2,13 @@
 
 import gc
 import os
+import re
 from collections.abc import Container, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hf_compat.catalog.conventions import load_conventions
 from hf_compat.errors import UsageError
@@ -17,6 +19,10 @@ from hf_compat.scripts.reader.program import Program
 from hf_compat.scripts.reader.terms import named
 from hf_compat.scripts.reader.uses import Reading, Source
 
+if TYPE_CHECKING:
+    from hf_compat.scripts.reader.launches import Launch
+
+_LARGEST_CONFIG = 100_000
 MOST_FILES = 20_000
 MOST_UNASKED = 5_000  # in a project that nobody named
 _MODEL_CODE = ("modeling_*.py", "tokenization_*.py", "configuration_*.py", "*processing_*.py")
@@ -27,16 +33,52 @@ def read_paths(paths: Sequence[str], libraries: Container[str], *, named: bool) 
     paths = [os.path.normpath(os.path.expanduser(each)) if each else each for each in paths]
     roots = [os.path.abspath(each) for each in (*filter(os.path.isdir, paths), ".")]
     program = Program(load_conventions(), libraries, roots, is_project=not named)
+    launches: list[Launch] = []
     with _without_collecting():
         for path in dict.fromkeys(paths):
             if os.path.isdir(path):
-                _add_folder(program, path, named)
+                _add_folder(program, path, named, launches)
             elif not os.path.exists(path):
                 raise UsageError(f"there is no file or folder {path!r}.")
             else:
-                _add(program, parsing.read_source(path))
+                _add(program, parsing.read_source(path), launches)
                 program.reading.named.add(path)
-        return program.finish()
+        return _finished(program, launches, libraries)
+
+
+def read_launches(launches: "Sequence[Launch]", libraries: Container[str]) -> Reading:
+    """The scripts that they start, each with its flags and configs."""
+    program = Program(load_conventions(), libraries, [os.path.abspath(".")])
+    with _without_collecting():
+        for each in launches:
+            _follow(program, each)
+        return _finished(program, launches, libraries)
+
+
+def _follow(program: Program, launch: "Launch") -> None:
+    if parsing.is_python(launch.script):
+        program.add(launch.script, must_parse=False)
+    for each in (each for each in launch.configs if each not in program.reading.sources):
+        with suppress(UsageError):  # it may be data
+            if os.path.getsize(each) < _LARGEST_CONFIG:
+                _add(program, parsing.read_source(each), [])
+
+
+def _finished(program: Program, launches: "Sequence[Launch]", libraries: Container[str]) -> Reading:
+    """A script's flags are a config, if it hands them to one of the libraries' parsers."""
+    reading = program.finish()
+    if launches:
+        from hf_compat.scripts.reader.reach import Reaches
+
+        reaches, parsers = Reaches(os.curdir, libraries), load_conventions().classes.parsers
+        for each in launches:
+            reach, flags = reaches.of(each.script), each.flags()
+            texts = "\n".join(reach.texts.values())
+            own = {e.replace("-", "_") for e in re.findall(r"""["']--([\w-]+)\W""", texts)}
+            is_parsed = reach.has_any(parsers)
+            keys = {key: e for key, e in flags.keys.items() if is_parsed and key not in own}
+            reading.sections.append(flags._replace(keys=keys, is_launch=True))
+    return reading
 
 
 def read_pasted(text: str, name: str, libraries: Container[str]) -> Reading:
@@ -44,7 +86,7 @@ def read_pasted(text: str, name: str, libraries: Container[str]) -> Reading:
         raise UsageError(f"{name} is larger than the limit of {parsing.LARGEST_FILE >> 20} MB.")
     program = Program(load_conventions(), libraries, only=())
     program.reading.named.add(name)
-    _add(program, parsing.as_source(with_plain_line_ends(text.removeprefix("\ufeff")), name))
+    _add(program, parsing.as_source(with_plain_line_ends(text.removeprefix("\ufeff")), name), None)
     return program.finish()
 
 
@@ -80,8 +122,18 @@ def _mapped_classes(checkpoint: Checkpoint) -> Iterator[tuple[str, str]]:
                     yield auto_class, each.rpartition("--")[2]
 
 
-def _add(program: Program, source: Source) -> None:
-    if parsing.is_config(source.name):
+def _add(program: Program, source: Source, launches: "list[Launch] | None") -> None:
+    """With no list for its launches, a shell script leads to no other file."""
+    if parsing.is_shell(source.name):
+        from hf_compat.scripts.reader.launches import launches_in
+
+        program.reading.sources[source.name] = source
+        if launches is not None:
+            found = launches_in(source.cells[0].text, source.name)
+            for each in (each for each in found if parsing.is_python(each.script)):
+                launches.append(each)
+                _follow(program, each)
+    elif parsing.is_config(source.name):
         from hf_compat.scripts.reader.configs import sections  # yaml is slow to import
 
         program.reading.sections += sections(source.cells[0].text, source.name)
@@ -90,7 +142,7 @@ def _add(program: Program, source: Source) -> None:
         program.add(source.name, source, must_parse=True)
 
 
-def _add_folder(program: Program, folder: str, named: bool) -> None:
+def _add_folder(program: Program, folder: str, named: bool, launches: "list[Launch]") -> None:
     from hf_compat.scripts.reader.folders import code_files  # and so is pathspec
 
     notes = program.reading.notes
@@ -105,11 +157,13 @@ def _add_folder(program: Program, folder: str, named: bool) -> None:
     if named and not files:
         raise UsageError(f"{folder} holds no Python file, notebook or config that git would keep.")
     for file in files:
-        if not parsing.is_config(file):
+        if parsing.is_python(file):
             program.add(file, must_parse=False)
             continue
+        if file in program.reading.sources:
+            continue
         try:
-            _add(program, parsing.read_source(file))
+            _add(program, parsing.read_source(file), launches)
         except UsageError as error:
             notes += [f"Skipped: {error}"] if named else []  # many a YAML file is a template
 

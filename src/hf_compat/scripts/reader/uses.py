@@ -58,6 +58,7 @@ class Section(NamedTuple):
     path: tuple[str, ...]  # the file's stem, then the keys that lead here
     keys: dict[str, Place]
     texts: dict[str, str]  # the values that are neither lists nor mappings
+    is_launch: bool = False  # they are the flags of a launch line
 
 
 class Reading(Struct):

@@ -1,0 +1,1 @@
+"""From a whole repository to one complete environment in which it trains."""

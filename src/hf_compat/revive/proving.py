@@ -1,0 +1,99 @@
+"""`--run`: installs a lock, rehearses the entry point, and moves on from a failure."""
+
+import re
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from pathlib import Path
+
+from hf_compat.answers import Move
+from hf_compat.catalog.reviving import distributions_of, modules_of
+from hf_compat.errors import ToolError, UnresolvableError
+from hf_compat.inputs.requirement_files.entries import canonical
+from hf_compat.rehearsal import environments
+from hf_compat.rehearsal.api import DEFAULT_MEMORY, Rehearsal, Rehearsing
+from hf_compat.rehearsal.run import Stage
+from hf_compat.revive.entry_points import EntryPoint
+from hf_compat.revive.lock import Locker
+from hf_compat.revive.moving import settled
+from hf_compat.verdict.judge import Judge, Judgement
+
+_STEPS_BACK = (30, 60, 120, 240)  # days; authors seldom upgrade on the day that they commit
+_MOST_TRIES = 8
+
+
+def proven(
+    judge: Judge,
+    locker: Locker,
+    judgement: Judgement,
+    entry: EntryPoint,
+    stand_ins: tuple[Mapping[str, str], Mapping[str, str]],
+    budget: float,
+    progress: Callable[[str], None],
+) -> tuple[Judgement, Rehearsal]:
+    """The first that passes, or else the last try that only added packages."""
+    end, steps, unrun = time.monotonic() + budget, iter(_STEPS_BACK), set[str]()
+    kept: tuple[Judgement, Rehearsal, list[Move]] | None = None
+    first_day = locker.day
+    for _ in range(_MOST_TRIES):
+        setup, parts = judgement.setup, locker.library.catalog.dependencies
+        pins = {k: e for k, e in setup.versions.items() if not parts.comes_with_torch(k)}
+        pins = {name: each for name, each in pins.items() if name not in unrun}
+        try:
+            ready = environments.install(pins, setup.target.python, progress)
+        except ToolError as error:
+            failed = re.search(r"Failed to (?:download and )?build `([\w.-]+)", str(error))
+            if not failed or failed[1] in unrun:
+                raise
+            unrun.add(failed[1])
+            continue
+        ready = ready._replace(left_out=(*locker.built, *sorted(unrun)))
+        with tempfile.TemporaryDirectory(prefix="compat-") as folder:
+            left = max(end - time.monotonic(), 60)
+            places = Path.cwd(), Path(folder).resolve()
+            stage = Stage([entry.command], *places, *stand_ins, left, DEFAULT_MEMORY, progress)
+            found = Rehearsing(locker.library, stage).answer(ready, None)
+        if found.verdict == "verified":
+            return judgement, found
+        if locker.day == first_day:
+            kept = judgement, found, list(locker.moves)
+        error_text = found.findings[0].error if found.findings else found.obstacle
+        progress(f"It did not pass: {' '.join(error_text.split())[:200]}")
+        if time.monotonic() > end:
+            break
+        if (name := _missing(error_text)) and name not in {*setup.versions, *locker.names}:
+            locker.needs.added[name] = "the rehearsal needed it"
+        elif "deepspeed" in pins and _is_in_deepspeed(found):
+            unrun.add("deepspeed")  # many of its releases do not even import without a GPU
+            continue
+        elif found.verdict == "broken" and (days := next(steps, None)):
+            locker.day -= timedelta(days=days)
+            reason = f"the rest is as of {locker.day}, since a rehearsal failed: {error_text[:200]}"
+            locker.moves.append(Move("", None, None, reason))
+        else:
+            break
+        try:
+            judgement = settled(judge, locker)
+        except (UnresolvableError, ToolError):
+            break
+    if kept is None:
+        raise ToolError(f"the lock does not install: {', '.join(sorted(unrun))} failed to build.")
+    locker.day, locker.moves = first_day, kept[2]
+    return kept[0], kept[1]
+
+
+def _missing(error: str) -> str | None:
+    """Only a package whose modules are known. A message may name any."""
+    if module := re.search(r"No module named '(\w+)", error):
+        return next(iter(distributions_of(module[1])), None)
+    advised = re.search(
+        r"pip install (?:-U )?['\"]?([\w.-]*\w)|metadata was found for (\S+)", error
+    )
+    name = canonical(advised[1] or advised[2]) if advised else ""
+    return name if name in modules_of() else None
+
+
+def _is_in_deepspeed(found: Rehearsal) -> bool:
+    error = found.record.error
+    return "-packages/deepspeed/" in (error.traceback if error else found.record.output)

@@ -1,0 +1,121 @@
+"""`compat resolve --project` on small repositories, with real git and uv."""
+
+import json
+import os
+import random
+import subprocess
+
+import pytest
+from remotezip import RemoteZip
+from support import compat
+
+from benchmarks.rehearsing import write_project
+from hf_compat.catalog.reviving import modules_of
+from hf_compat.package_index import project_files
+
+TRAINS = """import transformers
+(args,) = transformers.HfArgumentParser(transformers.TrainingArguments).parse_args_into_dataclasses()
+transformers.Trainer(None, args).train()
+"""
+
+
+def repository(folder, day, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    when = {**os.environ, "GIT_COMMITTER_DATE": f"{day}T12:00:00"}
+    for words in ("init", "add .", "-c user.name=a -c user.email=a@example.org commit -m a"):
+        subprocess.run(["git", *words.split()], cwd=folder, env=when, check=True, capture_output=True)
+    return folder
+
+
+def revived(folder, *options):
+    done = compat("resolve", "--format=json", *options, cwd=folder)
+    assert done.stdout, done.stderr
+    answer = json.loads(done.stdout)
+    return answer, dict(each.split("==") for each in answer["lock"])
+
+
+def test_the_lock_is_whole_and_of_the_authors_day(tmp_path):
+    files = {
+        "requirements.txt": "transformers\nflash-attn\ngit+https://github.com/huggingface/peft",
+        "train.py": f"import helpers\n{TRAINS}",
+        "helpers.py": "import yaml, torrch\ntry:\n import wandb\nexcept ImportError:\n pass",
+        "plots/draw.py": "import seaborn",
+    }
+    answer, lock = revived(repository(tmp_path, "2024-03-05", files))
+    assert (lock["transformers"], lock["peft"], answer["python"]) == ("4.38.2", "0.9.0", "3.10")
+    assert {"pyyaml", "torch", "accelerate"} <= lock.keys()
+    assert lock.keys().isdisjoint({"torrch", "wandb", "seaborn", "helpers"})
+    assert "torrch (helpers.py:1)" in " ".join(answer["notes"])
+    assert answer["install"].endswith("--no-build-isolation flash-attn==2.5.6")
+    assert (answer["verdict"], answer["project"]["moves"]) == ("untested", [])
+
+
+def test_only_the_chosen_entry_point_moves_the_lock(tmp_path):
+    files = {
+        "requirements.txt": "transformers>=4.40",
+        "train.py": TRAINS,
+        "README.md": "```bash\n$ python train.py --output_dir <your folder> --eval_strategy no\n```",
+        "old/run.sh": "python train.py --output_dir o \\\n --evaluation_strategy no",
+    }
+    answer, lock = revived(repository(tmp_path, "2025-04-20", files))
+    served = [(each["where"], each["served"]) for each in answer["project"]["entry_points"]]
+    assert (lock["transformers"], served) == ("4.51.3", [("README.md:2", True), ("old/run.sh:1", False)])
+    answer, moved = revived(tmp_path, "--entry=old/run.sh")
+    [move] = answer["project"]["moves"]
+    assert (move["to"], move["reason"][:12]) == ("4.50.3", "old/run.sh:2")
+    assert moved == {**lock, "transformers": "4.50.3"}
+    assert len(revived(tmp_path, "--exclude=old")[0]["project"]["entry_points"]) == 1
+
+
+def test_a_setup_py_that_looks_its_requirements_up_is_read(tmp_path):
+    setup = """
+_deps = ["trl>=0.19.1", "fire", "pytest"]
+deps = {b: a for a, b in (re.findall(r"^(([^<>=]+).*)$", x)[0] for x in _deps)}
+def deps_list(*names):
+    return [deps[each] for each in names]
+with open("requirements-more.txt") as file:
+    more = file.read().splitlines()
+raise SystemExit("it was run")
+setup(install_requires=[deps["trl"]] + more, extras_require={"train": deps_list("fire")})
+"""
+    script = "from trl import SFTConfig\nSFTConfig('out', max_seq_length=512)"
+    files = {"setup.py": setup, "requirements-more.txt": "einops", "train.py": script}
+    _, lock = revived(repository(tmp_path, "2025-08-20", files))
+    assert (lock["trl"], {"fire", "einops", "pytest"} - lock.keys()) == ("0.19.1", {"pytest"})
+
+
+def test_a_conflict_names_both_sides(tmp_path):
+    repository(tmp_path, "2025-04-20", {"train.py": TRAINS})
+    answer, lock = revived(tmp_path, "--project=.", "--with=trl==0.16.0", "--with=transformers<4.40")
+    assert (answer["verdict"], lock) == ("broken", {})
+    assert all(each in answer["findings"][0]["error"] for each in ("trl==0.16.0", "transformers<4.40"))
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [("--project=none", "no folder none"), ("--project=.", "no Python"), ("--entry=a.py", "a.py")],
+)
+def test_bad_input_names_its_cause(option, cause, tmp_path):
+    done = compat("resolve", option, cwd=tmp_path)
+    assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("name", random.Random(1).sample(sorted(modules_of()), 6))
+def test_a_distribution_has_the_modules_that_are_listed_for_it(name):
+    wheels = [e for e in project_files(name, 60) if e.filename.endswith(".whl") and e.upload_time]
+    then = [each for each in wheels if each.upload_time.year <= 2026 and not each.yanked]
+    url = max(then, key=lambda each: each.upload_time).url
+    with RemoteZip(url, support_suffix_range=False) as archive:
+        tops = {each.split("/")[0].split(".")[0] for each in archive.namelist()}
+    assert set(modules_of()[name]) <= tops
+
+
+@pytest.mark.stack
+def test_a_run_adds_what_is_missing_and_then_verifies(tmp_path):
+    script = (write_project(tmp_path) / "loop.py").read_text()
+    files = {"requirements.txt": "torch==2.6.0", "loop.py": f"__import__('einops')\n{script}"}
+    answer, lock = revived(repository(tmp_path, "2025-02-10", files), "--entry=loop.py", "--run")
+    assert (answer["verdict"], lock["transformers"]) == ("verified", "4.48.3")
+    assert answer["project"]["added"]["einops"] == "the rehearsal needed it"
