@@ -22,3 +22,11 @@
       | (uv|poetry)\.lock | Pipfile(\.lock)? | environment\.ya?ml | Dockerfile | \.python-version
       | .*\.(py|ipynb)
     )$
+
+- id: compat-migrate
+  name: compat migrate
+  description: Rewrites code, configs and pins for the newest libraries that work together.
+  entry: compat migrate --write
+  language: python
+  pass_filenames: false
+  files: \.(py|ipynb|ya?ml|sh|txt|toml)$

@@ -16,6 +16,19 @@ YEARS = {
     2025: ("2025-02-10", "transformers==4.48.3 trl==0.14.0 peft==0.14.0 datasets==3.2.0"),
     2026: ("2026-12-28", "transformers==5.27.1 trl==1.20.0 peft==0.22.0 datasets==5.2.0"),
 }
+# Runs each piece of code in a JSON list on stdin, and writes what it left in `result`.
+RUN_ALL = """
+import json, sys
+results = []
+for code in json.load(sys.stdin):
+    names = {}
+    try:
+        exec(code, names)
+        results.append({"result": names["result"]})
+    except Exception as error:
+        results.append({"error": repr(error)})
+json.dump(results, open("results.json", "w"))
+"""
 
 
 def uv(*arguments):

@@ -29,8 +29,14 @@ _CHANGES = {
 
 
 def guard() -> None:
-    settings = ("HF_ENDPOINT", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")
-    hosts = {urlparse(os.environ.get(each, "")).hostname for each in settings}
+    """The Hub is the one that compat was started with, whichever a script names."""
+    for name, address in REQUEST["network"].items():
+        if os.environ.get(name, "") != address:
+            replaced(f"the script's own {name}", "yours")
+            os.environ[name] = address
+            if not address:
+                del os.environ[name]
+    hosts = {urlparse(each).hostname for each in REQUEST["network"].values()}
     hosts |= {"localhost", "127.0.0.1", "::1", "0.0.0.0", "", socket.gethostname()}
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -113,4 +119,4 @@ def _wandb(module: Any) -> None:
         replaced("wandb", "its disabled mode")
         return original(*args, **{**kwargs, "mode": "disabled"})
 
-    module.login = lambda *args, **kwargs: SimpleNamespace()
+    module.log = module.login = lambda *args, **kwargs: SimpleNamespace()

@@ -139,7 +139,7 @@ def _distributed(torch: Any) -> None:
     def ddp(
         original: Callable[..., Any], self: Any, module: Any, *args: Any, **kwargs: Any
     ) -> None:
-        widen(module.parameters())  # its buckets take the weights' dtype
+        widen((*module.parameters(), *module.buffers()))  # gloo may lack half precision
         original(self, module, **{**kwargs, "device_ids": None, "output_device": None})
 
 

@@ -14,15 +14,6 @@ from .patching import around, on_import
 
 MOST_LOGITS = 60_000_000  # in one forward pass, which takes about 1 GB with their gradients
 _SKETCH = 64
-_BY_POSITION = (
-    "input_ids",
-    "attention_mask",
-    "labels",
-    "position_ids",
-    "token_type_ids",
-    "completion_mask",
-    "shift_labels",
-)
 loaded_at: dict[str, Any] = {}
 checkpoint_keys: set[str] = set()
 after_last: list[Callable[[], None]] = []  # called once the last step is taken
@@ -278,11 +269,12 @@ def cropped(batch: Any, vocabulary: int) -> Any:
     )
     if not is_plain or ids.numel() * vocabulary <= MOST_LOGITS:
         return batch
-    width = max(MOST_LOGITS // (vocabulary * len(ids)), 64)
+    # A power of two, since some attention splits a row into equal groups.
+    width = 2 ** int(math.log2(max(MOST_LOGITS // (vocabulary * len(ids)), 64)))
     replaced("very long rows", "a window of each, for the model. They were recorded whole")
     first = int((labels[0] != rows.IGNORED).int().argmax())
     start = max(min(first - width // 2, ids.shape[1] - width), 0)
-    for name in _BY_POSITION:
+    for name in list(batch):
         if getattr(batch.get(name), "shape", None) == ids.shape:
             batch[name] = batch[name][:, start : start + width].contiguous()
     return batch

@@ -35,6 +35,7 @@ _AT_MOST = {
     **dict.fromkeys(("per_device_train_batch_size", "per_device_eval_batch_size"), 2),
     **dict.fromkeys(("gradient_accumulation_steps", "num_generations", "num_generations_eval"), 2),
     **dict.fromkeys(("max_new_tokens", "response_length", "generation_max_length"), 8),
+    "total_episodes": 8,
     **dict.fromkeys(("eval_steps", "save_steps", "logging_steps"), STEPS),
 }
 _GPU_OPTIMIZERS = re.compile("paged|8bit|4bit|32bit|bnb|apex|fused|xla")
@@ -162,6 +163,8 @@ def _prepare(trainer: Any) -> None:
     for name in ("warmup_steps", "warmup_ratio"):
         if getattr(args, name, 0):
             _overrule(args, name, 0)
+    if _plain(args.lr_scheduler_type) == "inverse_sqrt":  # it divides by the warm-up
+        _overrule(args, "warmup_steps", 1)
     if _GPU_OPTIMIZERS.search(str(_plain(args.optim))):
         by = "" if "fused" in str(_plain(args.optim)) else "adamw_torch"
         _overrule(args, "optim", type(args.optim)("adamw_torch"), by)

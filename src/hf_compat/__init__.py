@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         table,
     )
     from hf_compat.commands.check.api import check
+    from hf_compat.commands.migrate import migrate
     from hf_compat.commands.resolve.api import resolve
     from hf_compat.commands.symbol import symbol
     from hf_compat.diagnosis.api import diagnose
@@ -43,6 +44,7 @@ __all__ = [
     "list_models",
     "list_stacks",
     "list_tasks",
+    "migrate",
     "preflight",
     "rehearse",
     "resolve",
@@ -52,6 +54,7 @@ __all__ = [
 _HOMES = {
     "check": "commands.check.api",
     "diagnose": "diagnosis.api",
+    "migrate": "commands.migrate",
     "preflight": "checkpoints.api",
     "rehearse": "rehearsal.api",
     "resolve": "commands.resolve.api",

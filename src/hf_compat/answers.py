@@ -73,6 +73,15 @@ class Finding(Struct, frozen=True):
     citations: tuple[str, ...] = ()
 
 
+class Left(Struct, frozen=True):
+    """One cause that a person must mend."""
+
+    id: str
+    summary: str
+    location: Location | None  # the first
+    locations: tuple[Location, ...]
+
+
 class CodeSummary(Struct, frozen=True):
     """How far the user's own code was looked into."""
 

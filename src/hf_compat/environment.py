@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import date
 from functools import reduce
 from typing import TYPE_CHECKING, Literal
 
@@ -137,6 +138,7 @@ class ParsedRequirements(Struct, frozen=True):
     absent: frozenset[str] = frozenset()  # what it says is not installed
     options: Options = Options()
     bounds: dict[str, tuple[str, ...]] = {}  # as in an Environment
+    until: date | None = None  # no release after this day may be picked
 
 
 class Environment(Struct, frozen=True):

@@ -15,6 +15,8 @@ def write_atomically(path: Path, content: bytes) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
+            if path.exists():
+                partial.chmod(path.stat().st_mode)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ import subprocess
 from functools import cache
 
 import pytest
-from stacks import python_of, versions_of
+from stacks import RUN_ALL, python_of, versions_of
 
 from hf_compat.catalog.renames import load_renames
 from hf_compat.scripts.api import read_script_text
@@ -118,18 +118,6 @@ from transformers.deepspeed import is_deepspeed_zero3_enabled
 result = is_deepspeed_zero3_enabled()
 """),
 }  # fmt: skip
-RUN_ALL = """
-import json, sys
-results = []
-for code in json.load(sys.stdin):
-    names = {}
-    try:
-        exec(code, names)
-        results.append({"result": names["result"]})
-    except Exception as error:
-        results.append({"error": repr(error)})
-json.dump(results, open("results.json", "w"))
-"""
 
 
 def edited(text):

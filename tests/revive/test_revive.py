@@ -14,7 +14,8 @@ from hf_compat.catalog.reviving import modules_of
 from hf_compat.package_index import project_files
 
 TRAINS = """import transformers
-(args,) = transformers.HfArgumentParser(transformers.TrainingArguments).parse_args_into_dataclasses()
+parser = transformers.HfArgumentParser(transformers.TrainingArguments)
+(args,) = parser.parse_args_into_dataclasses()
 transformers.Trainer(None, args).train()
 """
 
@@ -25,7 +26,9 @@ def repository(folder, day, files):
         (folder / name).write_text(text)
     when = {**os.environ, "GIT_COMMITTER_DATE": f"{day}T12:00:00"}
     for words in ("init", "add .", "-c user.name=a -c user.email=a@example.org commit -m a"):
-        subprocess.run(["git", *words.split()], cwd=folder, env=when, check=True, capture_output=True)
+        subprocess.run(
+            ["git", *words.split()], cwd=folder, env=when, check=True, capture_output=True
+        )
     return folder
 
 
@@ -56,12 +59,15 @@ def test_only_the_chosen_entry_point_moves_the_lock(tmp_path):
     files = {
         "requirements.txt": "transformers>=4.40",
         "train.py": TRAINS,
-        "README.md": "```bash\n$ python train.py --output_dir <your folder> --eval_strategy no\n```",
+        "README.md": "```bash\n$ python train.py --output_dir <a folder> --eval_strategy no\n```",
         "old/run.sh": "python train.py --output_dir o \\\n --evaluation_strategy no",
     }
     answer, lock = revived(repository(tmp_path, "2025-04-20", files))
     served = [(each["where"], each["served"]) for each in answer["project"]["entry_points"]]
-    assert (lock["transformers"], served) == ("4.51.3", [("README.md:2", True), ("old/run.sh:1", False)])
+    assert (lock["transformers"], served) == (
+        "4.51.3",
+        [("README.md:2", True), ("old/run.sh:1", False)],
+    )
     answer, moved = revived(tmp_path, "--entry=old/run.sh")
     [move] = answer["project"]["moves"]
     assert (move["to"], move["reason"][:12]) == ("4.50.3", "old/run.sh:2")
@@ -88,9 +94,13 @@ setup(install_requires=[deps["trl"]] + more, extras_require={"train": deps_list(
 
 def test_a_conflict_names_both_sides(tmp_path):
     repository(tmp_path, "2025-04-20", {"train.py": TRAINS})
-    answer, lock = revived(tmp_path, "--project=.", "--with=trl==0.16.0", "--with=transformers<4.40")
+    answer, lock = revived(
+        tmp_path, "--project=.", "--with=trl==0.16.0", "--with=transformers<4.40"
+    )
     assert (answer["verdict"], lock) == ("broken", {})
-    assert all(each in answer["findings"][0]["error"] for each in ("trl==0.16.0", "transformers<4.40"))
+    assert all(
+        each in answer["findings"][0]["error"] for each in ("trl==0.16.0", "transformers<4.40")
+    )
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,9 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--evaluation_strategy")
 transformers.TrainingArguments("out", eval_strategy=parser.parse_args().evaluation_strategy)
 """
-word = st.sampled_from(["a", "--b=c", "$A", '"$A"', "${A}x", "'$A'", '"${B[@]}"', "${C:-d}", '"e f"'])
+word = st.sampled_from(
+    ["a", "--b=c", "$A", '"$A"', "${A}x", "'$A'", '"${B[@]}"', "${C:-d}", '"e f"']
+)
 
 
 @given(st.lists(word, min_size=1, max_size=5), st.sampled_from(["1", "g h", " i  j", "k\n l"]))

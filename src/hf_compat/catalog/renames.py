@@ -28,7 +28,11 @@ class Overrides(Declared, frozen=True):
 class Renames(Declared, frozen=True):
     moved_into: dict[str, str]
     overrides: Overrides
+    dropped: dict[str, str]
     names: dict[str, Rename]
+
+    def is_dropped(self, keyword: str, value: str) -> bool:
+        return fnmatchcase(value.strip("'\"").lower(), self.dropped.get(keyword, ""))
 
     def of(self, dotted: str) -> Rename | None:
         owner, _, name = dotted.rpartition(".")

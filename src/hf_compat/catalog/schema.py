@@ -270,6 +270,7 @@ class Message(Declared, frozen=True):
     cue: str = ""
     fault: SymbolFault | None = None  # the `name` group is looked up in the index, in `owner`
     owner: str = ""
+    overrules: bool = False  # the symbol index is not asked about the same line
     alone: bool = False  # the note is only for a log with no match
     note: str = ""  # in place of a match, for an error that no version causes
 

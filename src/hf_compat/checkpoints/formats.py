@@ -9,6 +9,7 @@ from hf_compat.environment import Environment
 from hf_compat.inputs.checkpoints import Checkpoint, Json, table
 from hf_compat.question.fixture import family_of
 from hf_compat.rules.model_types import PACKAGE, first_release
+from hf_compat.scripts.behaviours import spoilt_tokenizer
 from hf_compat.snapshot.causes import Cause
 from hf_compat.snapshot.exits import exits_in_words
 from hf_compat.versions import in_words, is_release, parse_version
@@ -26,6 +27,9 @@ class Formats:
 
     def of_checkpoint(self, checkpoint: Checkpoint) -> Iterator[FileFinding]:
         yield from self._architecture(checkpoint)
+        if rule := spoilt_tokenizer(checkpoint, self._setup.versions):
+            summary, _, fix = rule.summary.partition("; ")
+            yield FileFinding(rule.id, checkpoint.place("tokenizer_config.json"), summary, fix)
         merges = table(checkpoint.document("tokenizer.json"), "model").get("merges")
         if merges and isinstance(merges, list) and isinstance(merges[0], list):
             place = checkpoint.place("tokenizer.json")

@@ -23,9 +23,7 @@ def check_options(parser: ArgumentParser) -> None:
     shared.question(
         parser, "all that the packages can do", "default: the input's, or the active one"
     )
-    shared.repeatable(
-        parser, "--upgrade", metavar="SPEC", help="check what this upgrade would give"
-    )
+    shared.upgrade(parser, "check what this upgrade would give")
     add("--baseline", metavar="FILE", help="the versions before a change; only a regression fails")
     shared.repeatable(
         parser, "--keep", metavar="NAME", help="a package that the fix should leave alone"

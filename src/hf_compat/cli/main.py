@@ -15,6 +15,7 @@ COMMANDS = {
     "resolve": ("resolve", "the best stack for a model and task"),
     "check": ("check", "the verdict on your own versions"),
     "rehearse": ("rehearse", "run your own training command on a tiny model"),
+    "migrate": ("migrate", "move a project to the newest libraries"),
     "diagnose": ("diagnose", "from a traceback to its remedy"),
     "preflight": ("preflight", "faults in a checkpoint and its data"),
     "symbol": ("symbols", "which releases have a name"),
@@ -22,6 +23,7 @@ COMMANDS = {
     "explain": ("browse", "the evidence for an id"),
     "sweep": ("sweep", "run the planned stacks that lack results"),
     "audit": ("sweep", "repeat a sample of a sweep in fresh processes"),
+    "measure": ("sweep", "run the behaviour probes on the releases that lack values"),
     "index": ("symbols", "read the releases that the symbol index lacks"),
     "merge": ("store", "add other stores' results to yours"),
     "table": ("publish", "the best stack for each model and task"),
@@ -55,7 +57,9 @@ def parse(arguments: Sequence[str]) -> Namespace:
             module = import_module(f"hf_compat.cli.{module_name}")
             getattr(module, f"{name}_options")(parser)
             parser.set_defaults(handler=getattr(module, f"{name}_command"))
-    options = top.parse_args(arguments)
+    # argparse would take the command after -- for more paths.
+    end = arguments.index("--") if typed == "migrate" and "--" in arguments else len(arguments)
+    options = top.parse_args(arguments[:end], Namespace(words=arguments[end + 1 :]))
     if options.version:
         options.handler = import_module("hf_compat.cli.version").version_command
     elif options.command is None:

@@ -29,6 +29,11 @@ def files(parser: ArgumentParser, help: str) -> None:
     repeatable(parser, "-r", "--requirement", dest="requirements", metavar="FILE", help=help)
 
 
+def upgrade(parser: ArgumentParser, help: str) -> None:
+    words = f"{help} (alone: of every library)"
+    repeatable(parser, "--upgrade", nargs="?", const="all", metavar="SPEC", help=words)
+
+
 def question(parser: ArgumentParser, tasks: str, python: str) -> None:
     add = parser.add_argument
     add(

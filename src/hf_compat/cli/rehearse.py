@@ -18,19 +18,18 @@ def rehearse_options(parser: ArgumentParser) -> None:
     shared.common(parser, FORMATS)
     shared.versions(parser)
     add("--baseline", metavar="FILE", help="older versions to compare with, or their environment")
-    shared.repeatable(parser, "--upgrade", metavar="SPEC", help="compare with this upgrade")
+    shared.upgrade(parser, "compare with this upgrade")
     add("--bisect", action="store_true", help="find the release that brought a change")
     stand_in_options(parser)
+    add("--timeout", type=shared.seconds, default=DEFAULT_TIMEOUT, metavar="T", help="default: 10m")
+    add("--memory", type=shared.size, default=DEFAULT_MEMORY, metavar="SIZE", help="default: 8G")
     add("words", nargs=REMAINDER, metavar="-- COMMAND", help="as you would type it")
 
 
 def stand_in_options(parser: ArgumentParser) -> None:
-    add = parser.add_argument
     instead = "for one that cannot be had; or NAME=OTHER for that one"
     shared.repeatable(parser, "--model", help=f"a folder or Hub id, {instead}")
     shared.repeatable(parser, "--data", help=f"a file or Hub id, {instead}")
-    add("--timeout", type=shared.seconds, default=DEFAULT_TIMEOUT, metavar="T", help="default: 10m")
-    add("--memory", type=shared.size, default=DEFAULT_MEMORY, metavar="SIZE", help="default: 8G")
 
 
 def rehearse_command(options: Namespace) -> int:

@@ -11,11 +11,12 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from hf_compat.cli import options as shared
 from hf_compat.cli import options as values
+from hf_compat.cli.output import tell
 from hf_compat.errors import UsageError
 from hf_compat.formats.text import table
 from hf_compat.plans import schedule
 from hf_compat.plans.narrow import SEARCHES, Narrowing, rounds
-from hf_compat.question.options import stores_for
+from hf_compat.question.options import open_store, stores_for
 from hf_compat.runner import audit as auditing
 from hf_compat.runner.sweep import Sweep, Visit
 from hf_compat.snapshot.result_store import ResultStore
@@ -129,3 +130,22 @@ def audit_command(options: Namespace) -> int:
                 )
     print(f"{repeated} checks repeated, {disagreed} disagreed.")
     return 1 if disagreed else 2 if unsettled else 0
+
+
+def measure_options(parser: ArgumentParser) -> None:
+    shared.common(parser)
+    parser.add_argument("packages", nargs="*", metavar="PACKAGE", help="default: all with probes")
+    parser.add_argument("--again", action="store_true", help="replace the values that are stored")
+
+
+def measure_command(options: Namespace) -> int:
+    from hf_compat.catalog.behaviours import load_behaviours
+    from hf_compat.runner.behaviours import measure
+
+    known = load_behaviours().packages
+    if unknown := [each for each in options.packages if each not in known]:
+        raise UsageError(f"{unknown[0]} has no behaviour probes. Choose from: {', '.join(known)}.")
+    library = open_store(options.results, options.device, for_a_run=True)
+    count = measure(library, options.packages or list(known), options.again, tell)
+    tell(f"Measured {count} releases")
+    return 0

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from hf_compat.answers import Diagnosis, Fix
 from hf_compat.catalog.schema import Catalog
 from hf_compat.environment import Environment
@@ -50,13 +52,15 @@ def answer(
     python: str | None = None,
 ) -> Diagnosis:
     # Imported late, so that their patterns are not compiled for every other command.
+    from hf_compat.diagnosis.from_behaviours import as_messages, of_loading
     from hf_compat.diagnosis.from_index import IndexReader
     from hf_compat.diagnosis.joining import joined
     from hf_compat.diagnosis.matching import Matcher
     from hf_compat.diagnosis.remedies import advice_of_alike, matches_of, why_no_match
     from hf_compat.inputs.logs import LogReader
 
-    matcher = Matcher(library.catalog, library.causes())
+    catalog = replace(library.catalog, messages=library.catalog.messages | as_messages())
+    matcher = Matcher(catalog, library.causes())
     reader = LogReader(matcher.may_match, matcher.cues, _spellings(library.catalog))
     raised = reader.of_text(log) if file is None else reader.of_file(os.fspath(file))
     candidates = matcher.candidates(raised)
@@ -69,10 +73,12 @@ def answer(
     def fix(rule: Rule) -> Fix | None:
         return fix_for(library, setup, rule) if setup else None
 
-    matches, ruled_out = matches_of(library.catalog, candidates, setup, fix)
+    matches, ruled_out = matches_of(catalog, candidates, setup, fix)
     index = IndexReader(symbols, library, setup.versions if setup else {})
     readings = [e for error, where in matcher.symbols.items() for e in index.read(error, where)]
-    matches = joined(matches, readings, advice_of_alike(library.catalog, candidates), fix)
+    matches = joined(matches, readings, advice_of_alike(catalog, candidates), fix)
+    for error, where in () if matches else matcher.symbols.items():
+        matches += of_loading(error, where, symbols, setup.versions if setup else {})
     ruled_out += tuple(index.ruled_out)
     if not matches:
         notes += dict.fromkeys(index.hints)

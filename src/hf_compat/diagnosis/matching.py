@@ -63,20 +63,25 @@ class Matcher:
         return [each for each in found if each.strength[0] == strongest or not each.cause]
 
     def _as_spelt(self, raised: Raised, frames: Sequence[Frame]) -> list[Candidate]:
-        if error := symbol_errors.parse(raised.message):
+        text, messages = f"{raised.before}{raised.kind}: {raised.message}", self._catalog.messages
+        known = [
+            e for e in self._patterned(raised.message) if re.search(messages[e[0]].context, text)
+        ]
+        overruling = [each for each in known if messages[each[0]].overrules]
+        if not overruling and (error := symbol_errors.parse(raised.message)):
             self._keep(error, raised)
         found = []
-        for cause, signature, fit in self._worded(raised.kind, raised.message):
+        for cause, signature, fit in (
+            () if overruling else self._worded(raised.kind, raised.message)
+        ):
             if signature.borne_out(raised, frames):
                 found.append(
                     Candidate(cause.id, cause, raised, (fit, signature.overlap(frames)), {})
                 )
             elif not frames:
                 self.too_common[cause.id] = raised.headline
-        for name, details in self._patterned(raised.message):
-            message = self._catalog.messages[name]
-            if not re.search(message.context, f"{raised.before}{raised.kind}: {raised.message}"):
-                continue
+        for name, details in overruling or known:
+            message = messages[name]
             for each in _symbols(name, message, details):
                 self._keep(each, raised)
             if message.note:

@@ -25,6 +25,7 @@ def joined(listings: Sequence[ParsedRequirements]) -> ParsedRequirements:
         target=listings[-1].target,
         entries=tuple(entry for each in listings for entry in each.entries),
         notes=tuple(dict.fromkeys(note for each in listings for note in each.notes)),
+        until=min((each.until for each in listings if each.until), default=None),
         absent=frozenset().union(*(each.absent for each in listings)),
         options=Options.named(
             (extra for each in listings for extra in each.options.extras),

@@ -107,3 +107,12 @@ def _package(typed: str, catalog: Catalog, locked_packages: Container[str]) -> s
     if squash(near) == squash(name):
         return near
     raise UsageError(f"{typed!r} is not a package that compat tracks. Did you mean {near!r}?")
+
+
+ALL = "all"  # what --upgrade means with no package
+
+
+def every_library(catalog: Catalog, installed: Iterable[str]) -> dict[str, SpecifierSet]:
+    """But for torch, which is tied to a driver."""
+    axes = {name for name, each in catalog.packages.items() if each.role == "axis"}
+    return {e: SpecifierSet() for e in installed if e in axes - {catalog.dependencies.backend}}

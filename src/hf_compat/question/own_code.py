@@ -15,6 +15,7 @@ from hf_compat.verdict.faults import Fault
 from hf_compat.versions import PYTHON
 
 if TYPE_CHECKING:
+    from hf_compat.inputs.checkpoints import Checkpoint
     from hf_compat.question.model_code import ModelCode
     from hf_compat.scripts.api import Code
     from hf_compat.store.passes import Pass
@@ -26,8 +27,10 @@ class OwnCode(NamedTuple):
     scripts: "Code | None" = None
     project: "Code | None" = None  # nobody named it, so only what its entry points reach counts
     model: "ModelCode | None" = None
+    checkpoint: "Checkpoint | None" = None
     enforced_ids: frozenset[str] = frozenset()  # ids that count, even on a line that may not run
     has_run: bool = False  # the scripts were executed on the versions in question, and passed
+    since: Mapping[str, str] | None = None  # the versions before an upgrade
     passes: "Sequence[Pass]" = ()  # rehearsals of the scripts as they now are
     unknown_model: str = ""  # one that the code names, and that could not be identified
 
@@ -123,11 +126,17 @@ class OwnCode(NamedTuple):
         return any(code.touches(rule) for code in self.codes) if self.users else None
 
     def faults(self, versions: Mapping[str, str], model_ran: bool = False) -> Iterator[Fault]:
+        if self.checkpoint:
+            from hf_compat.scripts.behaviours import spoilt_tokenizer
+
+            if rule := spoilt_tokenizer(self.checkpoint, versions):
+                yield Fault(rule, rule.basis, subject="the model's tokenizer")
         for code in self.codes:
             counts, is_users = True, code is self.users
             if self.model and not is_users:
                 counts = not model_ran and self.model.loads(versions)
-            for each in code.findings(versions):
+            silent = code.silent_changes(self.since, versions) if self.since and is_users else []
+            for each in (*code.findings(versions), *silent):
                 yield Fault(
                     each.rule,
                     each.rule.basis,
@@ -161,11 +170,13 @@ class OwnCode(NamedTuple):
 
     def with_model(self, subject: Subject, listed: Checklist, trusted: bool) -> "OwnCode":
         if not (subject.hub_id or (subject.checkpoint and subject.checkpoint.code)):
-            return self
+            return self._replace(checkpoint=subject.checkpoint)
         from hf_compat.question.model_code import read_model
 
         trusted = trusted or bool(self.users and self.users.trusts_remote_code)
-        return self._replace(model=read_model(subject, listed, trusted))
+        return self._replace(
+            model=read_model(subject, listed, trusted), checkpoint=subject.checkpoint
+        )
 
 
 def releases_in(setup: Environment) -> dict[str, str]:

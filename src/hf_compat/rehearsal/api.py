@@ -15,7 +15,7 @@ from hf_compat.errors import UsageError
 from hf_compat.index.lookup import Index
 from hf_compat.inputs import project
 from hf_compat.inputs.host import folders_upward
-from hf_compat.inputs.questions import parse_holds
+from hf_compat.inputs.questions import ALL, every_library, parse_holds
 from hf_compat.question.options import File, Folder, Progress, open_store, several, silent
 from hf_compat.question.user_versions import read_versions, starting_target
 from hf_compat.rehearsal import environments
@@ -84,7 +84,7 @@ def rehearse(
         files, folder = ([], baseline) if is_environment else ([os.fspath(baseline)], None)
         old = ready(library, files, folder, None if folder else python or new.python, progress)
     elif several(upgrade):
-        old, new = new, _upgraded(library, new, several(upgrade), progress)
+        old, new = new, upgraded_environment(library, new, several(upgrade), progress)
     with tempfile.TemporaryDirectory(prefix="compat-") as stand_ins:
         stage = Stage(
             words, root(), Path(stand_ins).resolve(), models, rows, timeout, memory, progress
@@ -128,9 +128,13 @@ def ready(
     return environments.for_versions(library.catalog, setup, progress)
 
 
-def _upgraded(library: ResultStore, old: Ready, specs: Sequence[str], progress: Progress) -> Ready:
+def upgraded_environment(
+    library: ResultStore, old: Ready, specs: Sequence[str], progress: Progress
+) -> Ready:
     catalog, target = library.catalog, starting_target(old.python, None)
-    wanted = parse_holds(specs, catalog, library.locked_packages, "--upgrade")
+    named = [each for each in specs if each != ALL]
+    wanted = every_library(catalog, old.versions) if ALL in specs else {}
+    wanted |= parse_holds(named, catalog, library.locked_packages, "--upgrade")
     moved = upgraded(library.evidence(), Environment("", target, old.versions), wanted).versions
     parts = catalog.dependencies
     names = [
@@ -158,7 +162,10 @@ class Rehearsing:
         record = run(stage, on, follows=follows, ranks=self._ranks)
         if may_be_the_ranks(record) and not follows:
             stage.progress("Two ranks did not work on this CPU, so it runs again with one")
-            self._ranks, error = 1, record.error.error if record.error else last_words(record)
+            self._ranks, error = (
+                1,
+                record.stopped or (record.error.error if record.error else last_words(record)),
+            )
             record = run(stage, on, follows=follows, ranks=1)
             record.replaced.append(Replaced(f"two ranks, which failed ({error[:200]})", "one"))
         record.replaced += [Replaced(each, "nothing: it was not installed") for each in on.left_out]
@@ -190,7 +197,8 @@ class Rehearsing:
                 obstacle = f"It trains, but on the old versions it does not: {reason}"
         elif earlier and earlier.verdict == verdict == "broken":
             notes.append(f"It fails on the old versions too: {earlier.findings[0].error}")
-        self._count(record, verdict)
+        if not self._stage.edited:  # or else it ran other code than the files hold
+            self._count(record, verdict)
         if outcome.verdict == "verified" and not any(each.gradient for each in record.steps):
             notes.append(_SAME_REWARDS)
         if record.substituted and outcome.verdict == "verified":

@@ -1,15 +1,17 @@
 """The command as it is started: its launchers stood in for, and a notebook made a script."""
 
 import os
+import re
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from hf_compat import locations
 from hf_compat.errors import UsageError
 from hf_compat.scripts.reader import notebooks, parsing
+from hf_compat.scripts.reader.uses import Source
 
 _LAUNCH = locations.PROBES / "rehearsal" / "launch.py"
 _SKIP_OPTIONS = 'while [ "${1#-}" != "$1" ]; do shift; done'
@@ -47,12 +49,20 @@ def write_shims(folder: Path, python: str) -> None:
         (folder / name).chmod(0o755)
 
 
-def as_started(words: Sequence[str], scratch: Path, path: str) -> Command:
+def as_started(
+    words: Sequence[str], scratch: Path, path: str, edited: Mapping[str, bytes]
+) -> Command:
     """`path` is where programs are looked for."""
     if len(words) == 1 and " " in words[0] and not os.path.exists(words[0]):
         return Command(["bash", "-c", words[0]])
     if notebook := next((each for each in words if each.endswith(".ipynb")), None):
-        return _of_notebook(notebook, scratch / "notebook.py")
+        content = edited.get(os.path.realpath(notebook))
+        source = (
+            parsing.as_source(content.decode("utf-8-sig"), notebook)
+            if content
+            else parsing.read_source(notebook)
+        )
+        return _of_notebook(source, scratch / "notebook.py")
     count = next((at for at, each in enumerate(words) if "=" not in each), len(words))
     variables, (program, *arguments) = words[:count], words[count:] or [""]
     name = Path(program).name
@@ -72,9 +82,13 @@ def as_started(words: Sequence[str], scratch: Path, path: str) -> Command:
     return Command(["env", *variables, program, *arguments])
 
 
-def _of_notebook(name: str, script: Path) -> Command:
-    text, lines = ["display = print"], [(0, 0)]
-    for cell in parsing.read_source(name).cells:
+def _of_notebook(source: Source, script: Path) -> Command:
+    name, text, lines = source.name, ["display = print"], [(0, 0)]
+    for cell in source.cells:
+        if written := re.match(r"%%writefile (\S+)\s*\n", cell.text):
+            text.append(f"open({written[1]!r}, 'w').write({cell.text[written.end() :]!r})")
+            lines.append((cell.number, 1))
+            continue
         try:
             own = notebooks.as_python(cell.text).split("\n")
         except SyntaxError as error:

@@ -53,19 +53,24 @@ def outcome_of(record: Record, cause_of: Callable[[str], tuple[str, tuple[str, .
     if findings := tuple(_faults(record)):
         return Outcome("broken", findings)
     if not record.steps:
-        return Outcome("untested", obstacle="It ended without one step of an optimizer.")
+        hint = " A batch may take more rows than the sample has." if record.loaded_rows else ""
+        return Outcome("untested", obstacle=f"It ended without one step of an optimizer.{hint}")
     return Outcome("verified")
 
 
 def may_be_the_ranks(record: Record) -> bool:
     """Whether one process might get further than two did."""
-    text = record.error.error if record.error else last_words(record)
+    text = record.error.traceback[-1000:] if record.error else last_words(record)
     has_failed = bool(record.exit_code or record.error)
-    return record.ranks > 1 and has_failed and bool(_OF_RANKS.search(text))
+    is_too_large = "--memory" in record.stopped
+    return record.ranks > 1 and (is_too_large or (has_failed and bool(_OF_RANKS.search(text))))
 
 
 def last_words(record: Record) -> str:
     lines = [each for each in record.output.splitlines() if each.strip()]
+    # The code may have printed an error that it caught.
+    if errors := [each for each in lines[-30:] if re.match(r"[\w.]+(Error|Exception)\b", each)]:
+        return errors[-1]
     return f"It exited with {record.exit_code}: {lines[-1] if lines else 'no output'}"
 
 

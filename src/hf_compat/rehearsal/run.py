@@ -3,16 +3,18 @@
 import contextlib
 import json
 import os
+import shlex
 import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hf_compat import locations
 from hf_compat.answers import Location
+from hf_compat.errors import UsageError
 from hf_compat.rehearsal.command import Command, as_started, write_shims
 from hf_compat.rehearsal.environments import Ready
 from hf_compat.rehearsal.record import Record, Replaced, read_journal
@@ -28,10 +30,12 @@ _SETTINGS = {
     "TOKENIZERS_PARALLELISM": "false",
     "MPLBACKEND": "agg",
     **dict.fromkeys(("HF_HUB_DISABLE_TELEMETRY", "DO_NOT_TRACK", "TORCHDYNAMO_DISABLE"), "1"),
+    "HYDRA_FULL_ERROR": "1",
     **dict.fromkeys(("WANDB_MODE", "COMET_MODE", "SWANLAB_MODE"), "disabled"),
     "NEPTUNE_MODE": "debug",
     "CLEARML_OFFLINE_MODE": "1",
 }
+_NETWORK = ("HF_ENDPOINT", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")
 _DROPPED = ("PYTHONDONTWRITEBYTECODE", "PYTHONHOME", "RANK", "LOCAL_RANK", "WORLD_SIZE")
 
 
@@ -47,6 +51,7 @@ class Stage:
     timeout: float
     memory: int
     progress: Callable[[str], None]
+    edited: Mapping[str, bytes] = field(default_factory=dict)  # files, for a run that follows
 
 
 def run(stage: Stage, ready: Ready, *, follows: bool, ranks: int = 2) -> Record:
@@ -62,6 +67,7 @@ def run(stage: Stage, ready: Ready, *, follows: bool, ranks: int = 2) -> Record:
             "stand_ins": str(stage.stand_ins),
             "writable": list(map(str, box.writable)),
             "started": time.time(),
+            "network": {each: os.environ.get(each, "") for each in _NETWORK},
             "steps": STEPS,
             "ranks": ranks,
             "follows": follows,
@@ -70,11 +76,14 @@ def run(stage: Stage, ready: Ready, *, follows: bool, ranks: int = 2) -> Record:
         }
         (scratch / "request.json").write_text(json.dumps(request), encoding="utf-8")
         variables = _variables(scratch, ready, box)
-        command = as_started(stage.words, scratch, variables["PATH"])
+        command = as_started(
+            stage.words, scratch, variables["PATH"], stage.edited if follows else {}
+        )
+        copying = _copying(stage.edited if follows else {}, scratch, box)
         record = Record(ready.versions, ready.python)
         with output.open("wb") as log:
             process = subprocess.Popen(
-                [*box.prefix, *map(box.path_in, command.words)],
+                [*box.prefix, *copying, *map(box.path_in, command.words)],
                 cwd=box.path_in(os.getcwd()),
                 env=variables,
                 stdin=subprocess.DEVNULL,
@@ -91,6 +100,17 @@ def run(stage: Stage, ready: Ready, *, follows: bool, ranks: int = 2) -> Record:
     if command.notebook:
         record.replaced.append(Replaced("the notebook's magics and ! lines", "nothing"))
     return record
+
+
+def _copying(edited: Mapping[str, bytes], scratch: Path, box: Sandbox) -> list[str]:
+    """Words that put the edited files in place, inside the sandbox, and then run what follows."""
+    steps = []
+    for number, (path, content) in enumerate(edited.items()):
+        if not Path(path).is_relative_to(box.project):
+            raise UsageError(f"{path} is outside the project, so its edits cannot be rehearsed.")
+        (copy := scratch / f"edited-{number}").write_bytes(content)
+        steps.append(shlex.join(["cp", str(copy), box.path_in(path)]))
+    return ["sh", "-c", " && ".join([*steps, 'exec "$@"']), "sh"] if steps else []
 
 
 def _bytecode() -> Path:

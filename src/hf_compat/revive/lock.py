@@ -107,6 +107,8 @@ class Locker:
         lines = []
         for name in (each for each in self.names if each not in self.built):
             extras = {e for each in self.needs.declared if each.name == name for e in each.extras}
+            if name == "transformers" and "protobuf" in self.needs.added.keys() - self.left_out:
+                extras.add("sentencepiece")  # which knows the protobuf that this release can use
             spelt = f"{name}[{','.join(sorted(extras))}]" if extras else name
             lines.append(spelt + ("" if name in self.moved else self.bounds(name)))
         only = {each.name for each in self.needs.declared} - {*self.names, *self.moved}
@@ -130,11 +132,14 @@ class Locker:
             return name is not None
         words = set(re.findall(r"[a-z0-9][\w.-]*[a-z0-9]", text))
         named = [e for e in self.names if e in words and e not in self.question.constraints]
-        if words & self.moved.keys():
-            return False  # it is the move that does not fit
+        if words & self.moved.keys():  # a move takes along only what serves the libraries
+            named = [e for e in named if e not in tracked or tracked[e].role == "support"]
+            named = [e for e in named if self.bounds(e) and e not in self.moved]
         named.sort(key=lambda e: (e in tracked, e in tracked and tracked[e].role == "axis"))
         reason = text.partition(": ")[2][:300]
-        if name := next((e for e in named if e in self.needs.added and e not in tracked), None):
+        # With no bound, a large package would fall back to a release that suits nothing else.
+        spare = {*self.needs.added, *load_reviving().large} - tracked.keys()
+        if name := next((each for each in named if each in spare), None):
             self.left_out.add(name)
             self.moves.append(Move(name, None, None, f"it was left out. {reason}"))
         elif name := next(filter(self.bounds, named), None):

@@ -56,7 +56,7 @@ def away_from(
         locker.needs.added[rule.lacking] = reason
         return locker.lock(versions)
     for name, release in list(_candidates(rule, avoided, locker, versions))[:_MOST_CANDIDATES]:
-        before = locker.day, dict(locker.moved)
+        before = locker.day, dict(locker.moved), set(locker.loosened), list(locker.moves)
         locker.moved[name] = release.version
         # Code that has not run on anything newer for months is of that earlier day.
         last_day = _last_day(locker.library.releases[name], release)
@@ -65,7 +65,7 @@ def away_from(
         try:
             found = locker.lock(None if is_earlier else versions)
         except (UnresolvableError, ToolError):
-            locker.day, locker.moved = before
+            locker.day, locker.moved, locker.loosened, locker.moves = before
             continue
         rest = f". The rest is as of {last_day}" if is_earlier else ""
         locker.moves.append(Move(name, versions[name], release.version, reason + rest))

@@ -101,7 +101,9 @@ def _from_source(needs: Needs, entry: Entry) -> None:
     """A repository's head has moved on since, so the release of that day is nearer."""
     lines = _text(entry.place.file).split("\n")
     written = lines[entry.place.line - 1] if entry.place.line <= len(lines) else ""
-    if entry.name in modules_of():
+    if "@ file:///" in written:  # pip freeze writes this for what conda installed
+        needs.declared += [Entry(entry.name, entry.place)] if entry.name in modules_of() else []
+    elif entry.name in modules_of():
         needs.declared.append(Entry(entry.name, entry.place, extras=entry.extras))
         needs.notes.append(f"{entry.place}: a release of {entry.name} replaces its repository.")
     elif found := re.search(r"""(git\+|https?://|\.\.?/)[^\s"']+""", written):

@@ -67,7 +67,7 @@ def proven(
         elif "deepspeed" in pins and _is_in_deepspeed(found):
             unrun.add("deepspeed")  # many of its releases do not even import without a GPU
             continue
-        elif found.verdict == "broken" and (days := next(steps, None)):
+        elif _may_be_the_versions(found) and (days := next(steps, None)):
             locker.day -= timedelta(days=days)
             reason = f"the rest is as of {locker.day}, since a rehearsal failed: {error_text[:200]}"
             locker.moves.append(Move("", None, None, reason))
@@ -92,6 +92,14 @@ def _missing(error: str) -> str | None:
     )
     name = canonical(advised[1] or advised[2]) if advised else ""
     return name if name in modules_of() else None
+
+
+def _may_be_the_versions(found: Rehearsal) -> bool:
+    """Not what the project's own code raises on purpose."""
+    error = found.record.error
+    last_frame = error.traceback.rpartition('  File "')[2] if error else ""
+    is_own = "-packages/" not in last_frame and re.search(r"\n +(raise|assert) ", last_frame)
+    return found.verdict == "broken" and not is_own
 
 
 def _is_in_deepspeed(found: Rehearsal) -> bool:

@@ -46,7 +46,9 @@ def run(*arguments: str | Path, stdin: str = "", cache: Path | None = None) -> s
             check=False,
         )
     if done.returncode != 0:
-        raise ToolError(f"uv {arguments[0]} {arguments[1]} failed:\n{done.stderr.strip()[-3000:]}")
+        said = done.stderr.strip()  # its start names the package, and its end the cause
+        said = said if len(said) < 3000 else f"{said[:600]}\n...\n{said[-2400:]}"
+        raise ToolError(f"uv {arguments[0]} {arguments[1]} failed:\n{said}")
     return done.stdout
 
 

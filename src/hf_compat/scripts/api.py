@@ -10,12 +10,14 @@ from hf_compat.index.lookup import Index
 from hf_compat.inputs.checkpoints import Checkpoint
 from hf_compat.rules.rule import Rule
 from hf_compat.scripts import topics
+from hf_compat.scripts.behaviours import Behaviours, Met
 from hf_compat.scripts.configs import config_uses
-from hf_compat.scripts.findings import CodeFinding, Finder
+from hf_compat.scripts.findings import CodeFinding, Failing, Finder
 from hf_compat.scripts.reader import reader
 from hf_compat.scripts.reader.parsing import is_config, is_python
 from hf_compat.scripts.reader.terms import TRUE, is_unreached, top_module
 from hf_compat.scripts.reader.uses import Place, Reading, Use
+from hf_compat.scripts.rewrites import Rewriter
 from hf_compat.scripts.stacks import Stacks
 
 if TYPE_CHECKING:
@@ -107,7 +109,27 @@ class Code:
 
     def findings(self, versions: Mapping[str, str], with_edits: bool = False) -> list[CodeFinding]:
         """In the order of files and lines. Nothing is claimed of a package that is not listed."""
-        return self._finder.findings(self._stacks.at(versions), with_edits)
+        found = self._finder.findings(self._stacks.at(versions), with_edits)
+        told = {(each.file, each.cell, each.line) for each in found}
+        met = map(_as_finding, self.behaviours.crashes(versions))
+        found += [each for each in met if (each.file, each.cell, each.line) not in told]
+        return sorted(found, key=lambda each: (each.file, each.cell or 0, each.line))
+
+    def silent_changes(self, old: Mapping[str, str], new: Mapping[str, str]) -> list[CodeFinding]:
+        return list(map(_as_finding, self.behaviours.between(old, new)))
+
+    def failing(self, versions: Mapping[str, str]) -> tuple[Rewriter, list[Failing]]:
+        """The uses themselves, and what can rename them."""
+        stack = self._stacks.at(versions)
+        return Rewriter(self._reading, self._uses, stack), self._finder.failing(stack)
+
+    @property
+    def sources(self) -> list[str]:
+        return list(self._reading.sources)
+
+    @cached_property
+    def behaviours(self) -> Behaviours:
+        return Behaviours(self._reading, self._uses, self._stacks.index)
 
     @cached_property
     def _uses(self) -> list[Use]:
@@ -125,6 +147,11 @@ class Code:
     @cached_property
     def _finder(self) -> Finder:
         return Finder(self._reading, self._uses, self._stacks)
+
+
+def _as_finding(met: Met) -> CodeFinding:
+    place = met.place
+    return CodeFinding(met.rule, place.file, place.line, place.cell or None, met.is_certain)
 
 
 def read_scripts(paths: Sequence[str | PathLike[str]]) -> Code:

@@ -59,12 +59,12 @@ class Editor:
         lines = self._lines(place.file, place.cell)
         return lines[place.line - 1] if place.line <= len(lines) else ""
 
-    def _from(self, place: Place) -> str:
+    def rest(self, place: Place) -> str:
         return self.line(place).encode(errors="replace")[place.column :].decode(errors="replace")
 
     def rename(self, place: Place, old: str, new: str) -> list[Change]:
         """Nothing where the name is not written at that place, as with a key in a variable."""
-        rest = self._from(place)
+        rest = self.rest(place)
         quotes = len(rest) - len(rest.lstrip("'\""))
         if (
             not rest.startswith(old, quotes)
@@ -77,7 +77,7 @@ class Editor:
         node = self._statements(place.file).get((place.cell, place.line))
         if not names or not isinstance(node, ast.FunctionDef) or not node.args.args:
             return []
-        if not self._from(place).startswith("def"):
+        if not self.rest(place).startswith("def"):
             return []
         last = (node.args.defaults or node.args.args)[-1]
         end = replace(place, line=last.end_lineno or 0, column=last.end_col_offset or 0)
@@ -96,30 +96,31 @@ class Editor:
                 known_as = alias.asname or alias.name
                 moved[module].append(ast.alias(name, None if known_as == name else known_as))
         start = replace(place, line=node.lineno, column=node.col_offset)
-        indent = self.line(start).removesuffix(self._from(start))
-        if not moved or indent.strip() or not self._from(start).startswith("from"):
+        indent = self.line(start).removesuffix(self.rest(start))
+        if not moved or indent.strip() or not self.rest(start).startswith("from"):
             return []
         kept = [alias for alias, dotted in homes.items() if not dotted]
         statements = [_import(module, names) for module, names in moved.items()]
         if node.lineno == node.end_lineno or not kept:
             statements += [_import(node.module or "", kept)] if kept else []
-            return self._replace(node, start, f"\n{indent}".join(statements))
-        if "(" not in self._from(start):
+            end = replace(place, line=node.end_lineno or 0, column=node.end_col_offset or 0)
+            return self.replace_span(start, end, f"\n{indent}".join(statements))
+        if "(" not in self.rest(start):
             return []
         changes = [Change(start, 0, "".join(f"{each}\n{indent}" for each in statements))]
         for alias in filter(homes.get, homes):
             at = replace(place, line=alias.lineno, column=alias.col_offset)
-            after = self._from(replace(at, column=alias.end_col_offset or 0))
+            after = self.rest(replace(at, column=alias.end_col_offset or 0))
             comma = len(after) - len(after.lstrip(", "))
             changes.append(Change(at, (alias.end_col_offset or 0) - at.column + comma, ""))
         return changes
 
-    def _replace(self, node: ast.stmt, start: Place, text: str) -> list[Change]:
+    def replace_span(self, start: Place, end: Place, text: str) -> list[Change]:
         changes = []
-        for line in range(start.line, (node.end_lineno or 0) + 1):
+        for line in range(start.line, end.line + 1):
             at = start if line == start.line else replace(start, line=line, column=0)
-            end = node.end_col_offset if line == node.end_lineno else None
-            length = len(self.line(at).encode(errors="replace")[at.column : end])
+            last = end.column if line == end.line else None
+            length = len(self.line(at).encode(errors="replace")[at.column : last])
             changes.append(Change(at, length, text if line == start.line else ""))
         return changes
 

@@ -82,7 +82,7 @@ class CodeFinding(Struct, frozen=True):
     edits: tuple[Edit, ...] = ()
 
 
-class _Found(NamedTuple):
+class Failing(NamedTuple):
     rule: Rule
     certain: bool
     uses: list[Use]  # on one line
@@ -97,10 +97,10 @@ class Finder:
         imported = {top_module(each) for each in self._by_need}
         rewrites = load_conventions().rewrites
         self._rewritten = {name for each in imported for name in rewrites.get(each, ())}
-        self._advice, self._found = cache(replacements.advice_for), cache(self._find)
+        self._advice, self.failing = cache(replacements.advice_for), cache(self._find)
 
     def findings(self, stack: Stack, with_edits: bool) -> list[CodeFinding]:
-        found = self._found(stack)
+        found = self.failing(stack)
         edits = self._edits(found, stack) if with_edits and found else {}
         return [
             CodeFinding(
@@ -114,24 +114,24 @@ class Finder:
             for rule, certain, uses in found
         ]
 
-    def _edits(self, found: Sequence[_Found], stack: Stack) -> dict[Use, list[Edit]]:
+    def _edits(self, found: Sequence[Failing], stack: Stack) -> dict[Use, list[Edit]]:
         rewriter = Rewriter(self._reading, self._uses, stack)
         changes = rewriter.changes([use for each in found for use in each.uses])
         edits = rewriter.editor.edits(each for listed in changes.values() for each in listed)
         return {use: [edits[each] for each in listed] for use, listed in changes.items()}
 
-    def _find(self, stack: Stack) -> list[_Found]:
+    def _find(self, stack: Stack) -> list[Failing]:
         """Each cause once on a line."""
-        found: dict[tuple[Place, str], _Found] = {}
+        found: dict[tuple[Place, str], Failing] = {}
         rule_of = cache(self._rule)
         for use, failure in self._failures(stack):
             if judged := rule_of(replace(use, place=_ANYWHERE), failure, stack):
                 rule, certain = judged
                 key = (replace(use.place, column=0), rule.id)
-                earlier = found.setdefault(key, _Found(rule, certain, []))
+                earlier = found.setdefault(key, Failing(rule, certain, []))
                 earlier.uses.append(use)
                 if certain and not earlier.certain:
-                    found[key] = _Found(rule, certain, earlier.uses)
+                    found[key] = Failing(rule, certain, earlier.uses)
         return [found[key] for key in sorted(found)]
 
     def _failures(self, stack: Stack) -> Iterator[tuple[Use, Failure]]:

@@ -15,7 +15,7 @@ from hf_compat.scripts.stacks import Stack
 
 class Rewriter:
     def __init__(self, reading: Reading, uses: Sequence[Use], stack: Stack) -> None:
-        self._reading, self._stack = reading, stack
+        self._reading, self.stack = reading, stack
         self.editor = Editor(reading.sources)
         self._distinct = list({each.need: each for each in uses}.values())
         self._files: dict[Term, set[str]] = defaultdict(set)
@@ -35,14 +35,14 @@ class Rewriter:
         return found
 
     def _find_drop_in(self, need: Term) -> Replacement | None:
-        found = replacements.replacement_for(need, self._stack)
-        fits = found and replacements.is_drop_in(need, found, self._stack, self._distinct)
+        found = replacements.replacement_for(need, self.stack)
+        fits = found and replacements.is_drop_in(need, found, self.stack, self._distinct)
         return found if fits else None
 
     def _changes(self, use: Use) -> list[Change]:
         need = use.need
         if need.op == "override":
-            added = replacements.new_parameters(need, self._stack)
+            added = replacements.new_parameters(need, self.stack)
             return self.editor.add_parameters(use.place, added)
         if need.op == "import" or (need.op == "from" and self._drop_in(need)):
             return self._moved_imports(use)
@@ -57,7 +57,7 @@ class Rewriter:
 
         def home(module: str, name: str) -> str | None:
             wanted = term("from", module, name)
-            if use.need.op == "from" and not isinstance(self._stack.outcome(wanted), Failure):
+            if use.need.op == "from" and not isinstance(self.stack.outcome(wanted), Failure):
                 return None
             if not (found := self._drop_in(wanted)):
                 homeless.append(name)

@@ -14,7 +14,7 @@ from hf_compat.commands.check.run_and_check import RunAndCheck
 from hf_compat.environment import Environment
 from hf_compat.errors import UnprobeableError, UsageError
 from hf_compat.inputs import project
-from hf_compat.inputs.questions import parse_holds, parse_question
+from hf_compat.inputs.questions import ALL, every_library, parse_holds, parse_question
 from hf_compat.log import step
 from hf_compat.question.make_judge import judge_for
 from hf_compat.question.model import Subject
@@ -34,15 +34,20 @@ from hf_compat.versions import in_words
 if TYPE_CHECKING:
     from hf_compat.inputs.requirement_files.installed import Interpreter
 
+_MIGRATE = "compat migrate rewrites the code for these versions."
+
 
 def answer(library: ResultStore, request: CheckRequest) -> Checked:
     if request.smoke_test and not os.path.isfile(request.smoke_test):
         raise UsageError(f"there is no script {request.smoke_test}.")
     catalog, locked = library.catalog, library.locked_packages
-    upgrades = parse_holds(several(request.upgrade), catalog, locked, "--upgrade")
+    specs = several(request.upgrade)
+    upgrades = parse_holds([each for each in specs if each != ALL], catalog, locked, "--upgrade")
     kept = parse_holds(several(request.keep), catalog, locked, "--keep").keys()
     setup, interpreter = _versions(library, request)
     step(f"read {len(setup.versions)} packages from {setup.source}")
+    if ALL in specs:
+        upgrades = {**every_library(catalog, setup.versions), **upgrades}
     before = _baseline(library, request, setup) or (setup if upgrades else None)
     if upgrades:
         from hf_compat.solver.upgrade import upgraded
@@ -52,6 +57,7 @@ def answer(library: ResultStore, request: CheckRequest) -> Checked:
     setup = _with_new_releases_read(library, request, setup)
 
     subject, code = subject_for(library, request, request.model, _code(request))
+    code = code._replace(since=releases_in(before) if before else None)
     question = _question(library, request, setup, subject, code)
     subject = subject.for_tasks(library, question.tasks)
     if not request.sealed:
@@ -84,6 +90,7 @@ def answer(library: ResultStore, request: CheckRequest) -> Checked:
         *subject.notes,
         *code.notes(releases_in(setup)),
         *found.notes,
+        *([_MIGRATE] if upgrades and any(each.location for each in judgement.faults) else []),
         *report.fix_notes(checker.judge, judgement, fix, kept),
     )
     found = replace(

@@ -97,6 +97,8 @@ class Shell:
             gone = set(map(canonical, arguments))
             self.into.entries[:] = [each for each in self.into.entries if each.name not in gone]
             return True
+        if "--dry-run" in arguments:
+            return True
         start = len(self.into.entries)
         upgrades = self._install(arguments, names[at].endswith(("conda", "mamba")), place)
         self._replace_earlier(start, upgrades)
@@ -192,9 +194,10 @@ def _simple_commands(line: str) -> Iterator[list[str]]:
     except ValueError:  # an apostrophe in prose
         return
     words: list[str] = []
+    is_fallback = False  # it runs only if an install before it failed
     for token in (*tokens, ";"):
         if token.strip(";&|"):
             words.append(token)
         elif words:
-            yield words
-            words = []
+            yield from [] if is_fallback else [words]
+            is_fallback, words = token == "||" and (is_fallback or "install" in words), []

@@ -7,27 +7,41 @@ from contextlib import suppress
 
 import msgspec
 
-from hf_compat.environment import ParsedRequirements, Place
+from hf_compat.environment import Entry, ParsedRequirements, Place, Target
 from hf_compat.inputs.host import platform_named
 from hf_compat.inputs.requirement_files.collector import Collector
 from hf_compat.inputs.requirement_files.commands import Shell
-from hf_compat.inputs.requirement_files.entries import VERSION, minor, pinned, usual_name
+from hf_compat.inputs.requirement_files.entries import VERSION, minor, pinned, shown, usual_name
 from hf_compat.inputs.requirement_files.requirements import Lines
 from hf_compat.inputs.text import label
 
 
 def read(into: Collector, text: str, name: str) -> ParsedRequirements:
     into.variables = {}  # a build does not see this shell's
-    shell = Shell(into, name)
+    shell, of_env = Shell(into, name), set[str]()
+    stages: dict[str, tuple[list[Entry], Target]] = {}
+    stage, start = "", into.target
     for number, line in _instructions(text):
         place, (word, rest) = Place(label(name), number), [*line.split(None, 1), ""][:2]
         word = word.upper()
         if word == "FROM":
+            base, *alias = [e for e in shell.expanded(rest).lower().split() if e[:2] != "--"] or [
+                ""
+            ]
+            if stage:
+                stages[stage] = list(into.entries), into.target
+                into.entries[:], into.target = stages.get(base, ([], start))
+            stage = alias[-1] if alias else str(len(stages))
             _base_image(into, shell.expanded(rest), place)
         elif word in ("ARG", "ENV"):
             with suppress(ValueError):
                 words = shlex.split(rest)
-                shell.assign(words if "=" in rest else ["=".join(words[:2])])
+                words = words if "=" in rest else ["=".join(words[:2])]
+                names = [each.partition("=")[0] for each in words]
+                # An ENV wins over an ARG of the same name, whichever comes first.
+                pairs = zip(words, names, strict=True)
+                shell.assign([each for each, key in pairs if word == "ENV" or key not in of_env])
+                of_env.update(names if word == "ENV" else ())
         elif word == "WORKDIR":
             shell.change_folder(rest)
         elif word in ("COPY", "ADD"):
@@ -42,9 +56,22 @@ def read(into: Collector, text: str, name: str) -> ParsedRequirements:
             if not shell.read(rest if word == "RUN" else line, place) and "pip" in line:
                 into.pass_over(place, line)
             shell.folder = folder if word == "RUN" else shell.folder  # a `cd` ends with its RUN
+    if stages:
+        _choose_stage(into, {**stages, stage: (list(into.entries), into.target)})
     machine = into.target.platform.partition("-")[2]
     into.target = into.target.stating(platform=platform_named(f"linux-{machine}"))
     return shell.listing()
+
+
+def _choose_stage(into: Collector, stages: dict[str, tuple[list[Entry], Target]]) -> None:
+    """The one with the most libraries is the one that trains. Of equals, the last is built."""
+    counts = {
+        k: len({e.name for e in own if e.name in into.wanted}) for k, (own, _) in stages.items()
+    }
+    chosen = max(reversed(counts), key=counts.__getitem__)
+    into.entries[:], into.target = stages[chosen]
+    if sum(map(bool, counts.values())) > 1:
+        into.notes.append(f"The Dockerfile has several stages, and this is about {shown(chosen)}.")
 
 
 def _instructions(text: str) -> Lines:

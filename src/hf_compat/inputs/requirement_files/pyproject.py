@@ -1,6 +1,8 @@
 """The dependencies that a pyproject.toml declares."""
 
+import re
 from collections.abc import Container, Iterable
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +41,8 @@ class _Poetry(msgspec.Struct, rename="kebab"):
 class _Uv(msgspec.Struct, rename="kebab"):
     sources: dict[str, dict[str, Any] | list[dict[str, Any]]] = {}
     constraint_dependencies: list[str] = []
-    override_dependencies: list[str] = []
+    override_dependencies: list[str | dict[str, Any]] = []  # a table is for one package alone
+    exclude_newer: Any = None
     dev_dependencies: list[str] = []
 
 
@@ -92,7 +95,11 @@ def read(into: Collector, document: dict[str, Any], text: str, name: str) -> Par
         (*project.optional_dependencies, *tools.poetry.extras, *dynamic.optional_dependencies),
         (*groups, *tools.poetry.group, *(["dev"] if has_dev else [])),
     )
-    return declared(into, name, options)
+    listing = declared(into, name, options)
+    if day := re.match(r"\d{4}-\d\d-\d\d", str(tools.uv.exclude_newer)):
+        with reading(mentions.place("exclude-newer"), day[0]):
+            return replace(listing, until=date.fromisoformat(day[0]))
+    return listing
 
 
 def declared(into: Collector, name: str, options: Options) -> ParsedRequirements:
@@ -149,7 +156,8 @@ def _poetry_entries(tool: _Poetry, mentions: Mentions, target: Target) -> list[E
 
 
 def _as_uv_would(uv: _Uv, found: list[Entry], mentions: Mentions, target: Target) -> list[Entry]:
-    overrides = {each.name: each for each in mentions.entries(uv.override_dependencies, target)}
+    lines = [each for each in uv.override_dependencies if isinstance(each, str)]
+    overrides = {each.name: each for each in mentions.entries(lines, target)}
     locations = {
         canonical(package): str(source[key])
         for package, sources in uv.sources.items()

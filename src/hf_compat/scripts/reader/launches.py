@@ -14,6 +14,7 @@ from hf_compat.scripts.reader.uses import Place, Section
 
 _LAUNCHERS = re.compile(r"python[\d.]*|torchrun|deepspeed|accelerate|srun|sbatch|bash|sh|uv|\0")
 _FENCED = re.compile(r"(?ms)^[ \t]*```[ \t]*(?:bash|sh|shell|console|zsh)?[ \t]*\n(.*?)^[ \t]*```")
+_INDENTED = re.compile(r"(?m)(?<=\n\n)(^(    |\t).*\n?)+")
 _ANY_FENCE = re.compile(r"(?ms)^[ \t]*```.*?^[ \t]*```")
 
 
@@ -57,6 +58,9 @@ def _shell_parts(text: str, file: str) -> Iterator[tuple[int, str]]:
             if block := _FENCED.fullmatch(fence[0]):
                 without_prompts = re.sub(r"(?m)^( *)[$!] ", r"\1  ", block[1])
                 yield text.count("\n", 0, fence.start()) + 2, without_prompts
+        prose = _ANY_FENCE.sub(lambda fence: "\n" * fence[0].count("\n"), text)
+        for block in _INDENTED.finditer(prose):
+            yield prose.count("\n", 0, block.start()) + 1, block[0]
     elif os.path.basename(file).lower() == "makefile":
         recipes = (e if e.startswith(("\t", " ")) else "" for e in text.split("\n"))
         yield 1, re.sub(r"\$\((\w+)\)", r"${\1}", "\n".join(recipes).replace("\t@", "\t "))

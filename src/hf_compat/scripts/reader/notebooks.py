@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from collections.abc import Iterator
 
 import msgspec
 
@@ -10,8 +11,8 @@ from hf_compat.errors import UsageError
 from hf_compat.inputs.text import with_plain_line_ends
 from hf_compat.scripts.reader.uses import Cell
 
-# The body of any other cell magic, such as %%bash or %%writefile, is not run as Python.
-_RUNS_PYTHON = re.compile(r"%%(time|timeit|capture|prun|memit|wandb)\b")
+# The body of any other cell magic, such as %%bash, is not read as Python.
+_RUNS_PYTHON = re.compile(r"%%(time|timeit|capture|prun|memit|wandb)\b|%%writefile .*\.py\s")
 _MAGIC = re.compile(
     r"""(?P<indent>[ \t]*)
     (?: (?P<target>[\w.,() ]+=) \s* [!%].*  |  [!%?].*  |  [\w.*]+\?\??\s*
@@ -52,14 +53,13 @@ def code_cells(text: str, name: str) -> tuple[Cell, ...]:
     )
 
 
-def lines_in_json(text: str) -> dict[tuple[int, int], int]:
-    """For each cell and line in it, the line of the file on which that starts."""
+def strings_in_json(text: str) -> Iterator[tuple[int, int, re.Match[str]]]:
+    """Each string of a cell's source as the file spells it, with the cell and its first line."""
     try:
         cells = msgspec.json.decode(text, type=_Notebook).cells
     except (msgspec.DecodeError, RecursionError):
-        return {}
-    decode, found = json.JSONDecoder().raw_decode, {}
-    number, line, counted = 0, 1, 0
+        return
+    decode, number = json.JSONDecoder().raw_decode, 0
     for key in _SOURCE_KEY.finditer(text):
         source, end = decode(text, key.end())
         while number < len(cells) and source and not cells[number].source:
@@ -68,10 +68,17 @@ def lines_in_json(text: str) -> dict[tuple[int, int], int]:
             continue  # a key of that name in an output or in metadata
         number, within = number + 1, 1
         for piece in _STRING.finditer(text, key.end(), end):
-            line, counted = line + text.count("\n", counted, piece.start()), piece.start()
-            last = within + json.loads(piece[0]).count("\n")
-            found.update({(number, each): line for each in range(within, last + 1)})
-            within = last
+            yield number, within, piece
+            within += json.loads(piece[0]).count("\n")
+
+
+def lines_in_json(text: str) -> dict[tuple[int, int], int]:
+    """For each cell and line in it, the line of the file on which that starts."""
+    found, line, counted = {}, 1, 0
+    for number, within, piece in strings_in_json(text):
+        line, counted = line + text.count("\n", counted, piece.start()), piece.start()
+        last = within + json.loads(piece[0]).count("\n")
+        found.update({(number, each): line for each in range(within, last + 1)})
     return found
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import sys
 import warnings
 
@@ -11,6 +12,10 @@ from hf_compat.scripts.reader import notebooks
 from hf_compat.scripts.reader.uses import Cell, Source
 
 LARGEST_FILE = 5 * 2**20
+_MOST_MENDED = 50
+_UNREAD = re.compile(
+    r"""^(\s*)[!%][a-z].*|\b[rR]?[fF][rR]?(["'])(?:(?!\2)[^{}]|\{[^{}]*\})*\{[^{}]*(?:\2|\\)[^{}]*\}(?:(?!\2)[^{}]|\{[^{}]*\})*\2"""
+)
 SHELL_SCRIPTS = (".sh", ".bash", ".slurm", ".sbatch")
 _NOTEBOOK, _CONFIGS = ".ipynb", (".yaml", ".yml", ".json")
 
@@ -44,9 +49,28 @@ def parse(source: Source) -> list[tuple[int, ast.Module]]:
         return [(cell.number, _tree(cell, source.name)) for cell in source.cells]
 
 
+def _of_script(text: str) -> ast.Module:
+    """It may be an exported notebook, or have f-strings that only a newer Python takes."""
+    lines = text.split("\n")
+    for _ in range(_MOST_MENDED):
+        try:
+            return ast.parse("\n".join(lines))
+        except SyntaxError as error:
+            at = min(error.lineno or 1, len(lines)) - 1
+            if (mended := _UNREAD.sub(_as_filler, lines[at], 1)) == lines[at]:
+                break
+            lines[at] = mended
+    return ast.parse(text)
+
+
+def _as_filler(found: re.Match[str]) -> str:
+    """A string keeps its length, so that what follows keeps its column."""
+    return f"{found[1]}pass" if found[2] is None else f"'{' ' * (len(found[0].encode()) - 2)}'"
+
+
 def _tree(cell: Cell, name: str) -> ast.Module:
     try:
-        return notebooks.parse_cell(cell.text) if cell.number else ast.parse(cell.text)
+        return notebooks.parse_cell(cell.text) if cell.number else _of_script(cell.text)
     except SyntaxError as error:
         where = [f"cell {cell.number}"] if cell.number else []
         where += [f"line {error.lineno}"] if error.lineno else []

@@ -1,0 +1,229 @@
+"""`migrate`: rewrites a project for newer libraries, and can prove that it trains the same."""
+
+import os
+import shlex
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from packaging.specifiers import SpecifierSet
+
+from hf_compat.answers import Change, Edit, Left, Location, Question
+from hf_compat.catalog.checklist import PLAINEST_MODEL, applies
+from hf_compat.commands.resolve.best import best_answer
+from hf_compat.environment import Environment
+from hf_compat.errors import UsageError
+from hf_compat.files import write_atomically
+from hf_compat.inputs import project
+from hf_compat.inputs.questions import parse_holds, parse_question
+from hf_compat.migration import passes, pins, texts
+from hf_compat.question.make_judge import judge_for
+from hf_compat.question.options import File, Folder, Progress, Request, open_store, several, silent
+from hf_compat.question.own_code import releases_in
+from hf_compat.question.user_versions import read_versions, starting_target
+from hf_compat.rehearsal import api as rehearsal
+from hf_compat.rehearsal.api import Rehearsal
+from hf_compat.scripts.api import Code
+from hf_compat.snapshot.result_store import ResultStore
+from hf_compat.solver.upgrade import upgraded
+from hf_compat.verdict import remedies
+from hf_compat.versions import parse_version
+
+
+class Migration(Struct, frozen=True, kw_only=True):
+    exit_code: int
+    pins: dict[str, str]  # the tracked packages, after the move
+    changes: dict[str, Change]
+    install: str
+    edits: tuple[Edit, ...]
+    left: tuple[Left, ...]
+    written: tuple[str, ...]
+    notes: tuple[str, ...]
+    rehearsal: Rehearsal | None
+
+
+def migrate(
+    paths: File | Iterable[File] = (),
+    *,
+    requirements: File | Iterable[File] = (),
+    env: File | None = None,
+    to: str | Iterable[str] = (),
+    python: str | None = None,
+    write: bool = False,
+    unsafe: bool = False,
+    run: Sequence[str] = (),
+    model: str | Iterable[str] = (),
+    data: str | Iterable[str] = (),
+    progress: Progress = silent,
+    results: Folder | None = None,
+) -> Migration:
+    """`run` is a command to rehearse, before and after. Only `write` changes any file."""
+    library, files = open_store(results, "cpu", bool(run)), several(requirements)
+    named = [
+        os.path.relpath(os.path.expanduser(e)) for e in several(paths) or [str(project.root())]
+    ]
+    code = passes.read(named)
+    old, notes = _todays(library, named, files, env, python)
+    new = _target(library, old, code, several(to), python)
+    found = passes.rewritten(code, named, releases_in(old), releases_in(new), unsafe)
+    moved = {k: e for k, e in new.versions.items() if old.versions.get(k) != e}
+    contents, left = dict(found.contents), [*found.left, *_of_the_versions(library, new, code)]
+    for file in _own_lists(named):
+        if edits := list(pins.edits_in(file, moved)):
+            before = contents.get(file) or Path(file).read_bytes()
+            try:
+                contents[file] = texts.edited(before, file, edits)
+            except UsageError as error:
+                place = Location(file, 1)
+                left.append(Left("not-rewritten", f"it was left whole: {error}", place, (place,)))
+    edits = [
+        e for k in sorted(contents) for e in texts.differences(k, Path(k).read_bytes(), contents[k])
+    ]
+    proof = None
+    if run:
+        stand_ins = (
+            rehearsal.stand_ins_from(model, "--model"),
+            rehearsal.stand_ins_from(data, "--data"),
+        )
+        proof = _rehearsed(library, run, old, env, new, contents, stand_ins, progress)
+    for file, content in contents.items() if write else ():
+        write_atomically(Path(file).resolve(), content)
+    remains = left or (edits and not write) or (proof and proof.exit_code == 1)
+    tracked = {e: new.versions[e] for e in library.catalog.packages if e in new.versions}
+    parts = library.catalog.dependencies
+    asked = [
+        f"{k}=={e}" for k, e in moved.items() if k in tracked and not parts.comes_with_torch(k)
+    ]
+    return Migration(
+        exit_code=1 if remains else proof.exit_code if proof else 0,
+        pins=tracked,
+        changes=remedies.changes(library.catalog, old, new),
+        install=shlex.join(["pip", "install", *asked]) if asked else "",
+        edits=tuple(edits),
+        left=tuple(left),
+        written=tuple(sorted(contents)) if write else (),
+        notes=(*notes, *found.notes),
+        rehearsal=proof,
+    )
+
+
+def _todays(
+    library: ResultStore, paths: list[str], files: list[str], env: File | None, python: str | None
+) -> tuple[Environment, list[str]]:
+    """Where a list leaves the versions open, the code was written for those of its own day."""
+    folder, here = None if env is None else os.fspath(env), os.getcwd()
+    top = paths[0] if os.path.isdir(paths[0]) else project.root()
+    files = [each if each == "-" else os.path.abspath(each) for each in files]
+    folder = os.path.abspath(folder) if folder and os.path.exists(folder) else folder
+    os.chdir(top)
+    try:
+        if not files and folder is None:
+            folder = project.own_environment()
+        leader = library.catalog.dependencies.leader
+        if files or folder:
+            setup = read_versions(library, files, folder, starting_target(python, None))[0]
+            if folder or leader in setup.pinned or leader not in setup.versions:
+                return setup, []
+        from hf_compat.revive.api import Asked, Project
+        from hf_compat.revive.moving import settled
+
+        revived = Project(library, Request(python=python), Asked(None, (), (), files, (), ()))
+        setup = settled(revived.judge, revived.locker).setup
+        return setup, [
+            f"The old versions are those that resolve --project gives: {revived.locker.day}."
+        ]
+    finally:
+        os.chdir(here)
+
+
+def _target(
+    library: ResultStore, old: Environment, code: Code, to: list[str], python: str | None
+) -> Environment:
+    """By default the newest that passed the code's tasks together. torch stays if it can."""
+    catalog, known = library.catalog, library.evidence()
+    if files := [each for each in to if os.path.isfile(each)]:
+        old = read_versions(
+            library, files, None, starting_target(python or old.target.python, None)
+        )[0]
+    if specs := [each for each in to if each not in files]:
+        return upgraded(known, old, parse_holds(specs, catalog, library.locked_packages, "--to"))
+    if files:
+        return old
+    axes = [name for name, each in catalog.packages.items() if each.role == "axis"]
+    used = [each for each in axes if each in code.packages]
+    newest = best_answer(judge_for(known, _question(library, code, python, used))).pins
+    later = {
+        name: SpecifierSet(f"=={version}")
+        for name, version in newest.items()
+        if parse_version(version) > parse_version(old.versions.get(name, version))
+    }
+    backend = catalog.dependencies.backend
+    libraries = {k: e for k, e in later.items() if k in axes and k != backend}
+    least = upgraded(known, old, libraries)
+    return upgraded(known, old, later) if any(_of_the_versions(library, least, code)) else least
+
+
+def _question(
+    library: ResultStore, code: Code, python: str | None, holds: Sequence[str] = ()
+) -> Question:
+    tasks = [each for each in code.tasks if applies(library.catalog, PLAINEST_MODEL, each)]
+    return parse_question(
+        library.catalog,
+        (),
+        model=PLAINEST_MODEL,
+        tasks=tasks or ["import"],
+        variant=None,
+        framework=None,
+        holds=holds,
+        python=python,
+        platform=None,
+    )
+
+
+def _of_the_versions(library: ResultStore, setup: Environment, code: Code) -> Iterator[Left]:
+    """What is known to fail there, whatever the code does."""
+    question = _question(library, code, setup.target.python)
+    for each in judge_for(library.evidence(), question).judge(setup).faults:
+        yield Left(each.rule.id, f"on the new versions, {each.rule.summary}.", None, ())
+
+
+def _own_lists(paths: Sequence[str]) -> Iterator[str]:
+    for path in paths:
+        names = sorted(os.listdir(path)) if os.path.isdir(path) else []
+        files = (
+            os.path.normpath(os.path.join(path, e)) for e in names if pins.OWN_FILES.fullmatch(e)
+        )
+        yield from filter(os.path.isfile, files)
+
+
+def _rehearsed(
+    library: ResultStore,
+    words: Sequence[str],
+    old: Environment,
+    env: File | None,
+    new: Environment,
+    contents: Mapping[str, bytes],
+    stand_ins: tuple[dict[str, str], dict[str, str]],
+    progress: Progress,
+) -> Rehearsal:
+    from hf_compat.rehearsal import environments
+    from hf_compat.rehearsal.run import Stage
+
+    if env is None:
+        before = environments.for_versions(library.catalog, old, progress)
+    else:
+        before = rehearsal.ready(library, (), env, None, progress)
+    moved = [
+        f"{k}=={e}"
+        for k, e in new.versions.items()
+        if k in library.catalog.packages and before.versions.get(k, e) != e
+    ]
+    after = rehearsal.upgraded_environment(library, before, moved, progress) if moved else before
+    with tempfile.TemporaryDirectory(prefix="compat-") as folder:
+        limits = rehearsal.DEFAULT_TIMEOUT, rehearsal.DEFAULT_MEMORY
+        edited = {os.path.realpath(file): content for file, content in contents.items()}
+        stage = Stage(
+            words, rehearsal.root(), Path(folder).resolve(), *stand_ins, *limits, progress, edited
+        )
+        return rehearsal.Rehearsing(library, stage).answer(after, before)
