@@ -34,13 +34,16 @@ def _of(batch: Mapping[str, Any], key: str) -> Iterator[tuple[list[int], list[in
             label = [each if counts else IGNORED for each, counts in zip(row, completion[at])]
         is_aligned = isinstance(label, list) and len(label) == len(row)
         shown = seen[at] if seen and isinstance(seen[at][0], int) else [1] * len(row)
-        # Padding that carries loss is part of what is trained on.
-        kept = [
-            i for i in range(len(row)) if shown[i] or (is_aligned and label and label[i] != IGNORED)
-        ]
+        kept = [i for i in range(len(row)) if shown[i]]
         if label is not None and not isinstance(label, list):
             label = [label]
         yield [row[i] for i in kept], [label[i] for i in kept] if label and is_aligned else label
+
+
+def labelled_padding(batch: Mapping[str, Any]) -> int:
+    masks, labels = (_lists(batch.get(each)) for each in ("attention_mask", "labels"))
+    pairs = (e for e in zip(masks, labels) if isinstance(e[1], list) and len(e[0]) == len(e[1]))
+    return sum(seen == 0 and label != IGNORED for pair in pairs for seen, label in zip(*pair))
 
 
 def _lists(value: Any) -> list[Any]:

@@ -22,7 +22,7 @@ after_last: list[Callable[[], None]] = []  # called once the last step is taken
 class _Training:
     def __init__(self) -> None:
         self.model: Any = None  # the outermost module that has run
-        self.depth = self.steps = self.passes = 0
+        self.depth = self.steps = self.passes = self.padding = 0
         self.has_begun = self.is_surveyed = False
         self.has_labels = True
         self.losses: list[float] = []
@@ -115,6 +115,7 @@ def _before_forward(module: Any, batch: dict[str, Any]) -> None:
     if is_listed or (torch.is_tensor(ids) and ids.dim() == 2 and not ids.is_floating_point()):
         found = list(rows.rows_in(batch))
         state.rows += found
+        state.padding += rows.labelled_padding(batch)
         # Batches are made smaller here, so one may lack the labels that a real one would have.
         state.has_labels = any(e is None or max(e, default=-1) >= 0 for _, e in found)
     state.passes += 1
@@ -203,6 +204,7 @@ def _record(optimizer: Any, weights: list[Any], before: list[Any]) -> None:
         direction=[_finite(each) or 0 for each in sketch.tolist()],
         rate=max(float(group.get("lr") or 0) for group in optimizer.param_groups),
         rows=len(state.rows),
+        padding=state.padding,
         labelled=sum(e != rows.IGNORED for each in labels for e in each) if labels else None,
         place=place(),
     )

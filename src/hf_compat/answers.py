@@ -352,7 +352,9 @@ class Sighting(Struct, frozen=True):
 
 class Explanation(Struct, frozen=True):
     id: str
-    kind: Literal["stack", "model", "task", "probe", "pitfall", "breakage", "failure", "symbol"]
+    kind: Literal[
+        "stack", "model", "task", "probe", "pitfall", "breakage", "failure", "symbol", "upgrade"
+    ]
     summary: str
     facts: dict[str, str]
     observations: tuple[Sighting, ...] = ()

@@ -41,6 +41,12 @@ def test_only_a_loss_that_really_differs_matters(loss, found):
     assert kinds(record(), record(steps=[other])) == found
 
 
+def test_loss_on_padding_is_a_change_of_labels():
+    assert kinds(record(), record(steps=[Step(5.5, 1.0, 0.1, (1.0, 0.0), 1e-3, 2, 400, 9)])) == [
+        "labels"
+    ]
+
+
 def test_a_renamed_setting_is_compared_under_both_names():
     old = record(settings={"max_seq_length": 512, "optim": "adamw_torch"})
     assert kinds(old, record(settings={"max_length": 512, "optim": "adamw_torch_fused"})) == []

@@ -38,10 +38,13 @@ def explain_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     shared.common(parser, shared.PLAIN)
     add("id", metavar="ID", help="a stack, model, task, probe, pitfall, breakage or failure")
+    add("releases", nargs="?", default="", metavar="OLD..NEW", help="if ID is a package")
 
 
 def explain_command(options: Namespace) -> int:
-    explained = api.explain(options.id, device=options.device, results=options.results)
+    explained = api.explain(
+        options.id, options.releases, device=options.device, results=options.results
+    )
     if options.format == "json":
         emit(documents.as_json(explained), options.output)
     else:

@@ -46,6 +46,10 @@ def _of_rows(old: Record, new: Record) -> Iterator[Difference]:
             f"{e.trained_rows} rows, from a sample of {e.loaded_rows or '?'}" for e in (old, new)
         )
         yield Difference("rows", True, next(words), next(words), place)
+    padded = [any(step.padding for step in each.steps) for each in (old, new)]
+    if padded[0] != padded[1]:
+        words = (f"padding carries {'' if each else 'no '}loss" for each in padded)
+        yield Difference("labels", True, next(words), next(words), place)
     pairs = _paired(old.rows, new.rows)
     if changed := [(a, b) for a, b in pairs if a.ids != b.ids]:
         before, after = _around_the_change(*changed[0])

@@ -34,6 +34,7 @@ class Step(Struct, frozen=True):
     rate: float
     rows: int
     labelled: int | None
+    padding: int = 0  # tokens of it that have carried loss so far
 
 
 class Saved(Struct, frozen=True):

@@ -141,6 +141,27 @@ class Behaviours:
             for field in fields:
                 if change := _change(owner.partition(".")[0], f"{owner}.{field}", old, new):
                     yield from self._defaults(owner, field, *change)
+                else:
+                    yield from self._gained(owner, field, old, new)
+
+    def _gained(
+        self, owner: str, field: str, old: Mapping[str, str], new: Mapping[str, str]
+    ) -> Iterator[Met]:
+        """What a release did before it had the setting is not known, so nothing can be written."""
+        package, _, cls = owner.partition(".")
+        known = history(package, f"{owner}.{field}")
+        if not all(package in each and is_release(each[package]) for each in (old, new)):
+            return
+        if not known.at(old[package]) and (now := known.at(new[package])):
+            words = f"{cls} has gained {field}, whose default {now.value} may not be what it did"
+            name = f"default-{cls}-{field}".lower().replace("_", "-")
+            rule = _rule(
+                name, package, words, f"WrongValue: {words}", f">={known.stretches[0].first}"
+            )
+            for tree in self._trees(cls):
+                calls = (e for e in tree.calls if tree.dotted(e.func).endswith(f".{cls}"))
+                lacking = (each for each in calls if tree.evidently_lacks(each, (field,)))
+                yield from (Met(rule, tree.start(each), False) for each in lacking)
 
     def _defaults(self, owner: str, field: str, before: str, now: str) -> Iterator[Met]:
         package, _, cls = owner.partition(".")

@@ -26,12 +26,19 @@ class History(NamedTuple):
     """Between two releases with one value, the others are taken to have it too."""
 
     stretches: tuple[Stretch, ...]  # from the first release in which the probe worked
+    is_of_all: bool = True  # it worked on the oldest release that was measured
 
     def at(self, version: str) -> Stretch | None:
         """Older releases are taken to do what the oldest that was measured does."""
         here = parse_version(version.partition("+")[0])
         earlier = [each for each in self.stretches if parse_version(each.first) <= here]
-        return earlier[-1] if earlier else next(iter(self.stretches), None)
+        return (
+            earlier[-1]
+            if earlier
+            else self.stretches[0]
+            if self.stretches and self.is_of_all
+            else None
+        )
 
     def has_changed_by(self, version: str) -> bool:
         here = self.at(version)
@@ -72,4 +79,4 @@ def history(package: str, probe: str) -> History:
         each = Stretch(version, releases[version][probe])
         if found[-1].value != each.value if found else not each.raises:
             found.append(each)
-    return History(tuple(found))
+    return History(tuple(found), bool(found) and found[0].first == min(releases, key=parse_version))

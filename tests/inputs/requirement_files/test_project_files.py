@@ -216,3 +216,17 @@ RUN pip install -r r.txt .
     listing = read(text, tmp_path / "docker" / "Dockerfile")
     assert asked(listing) == {**TRAIN, "peft": "@", "": "@"}
     assert "exists only once it is run" in listing.notes[0]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "RUN pip install trl==0.12.1 || pip install trl==0.13.0",
+        "ENV V=0.12.1\nARG V=0.13.0\nRUN pip install trl==$V",
+        "RUN pip install trl==0.12.1\nRUN pip install --dry-run trl==0.13.0",
+        "RUN pip install trl==0.12.1 peft\nFROM python:3.12\nRUN pip install trl==0.13.0",
+    ],
+)
+def test_a_dockerfile_gives_what_its_build_would_install(lines):
+    entries = read(f"FROM python:3.11\n{lines}", "Dockerfile").entries
+    assert [each.pin for each in entries if each.name == "trl"] == ["0.12.1"]

@@ -40,6 +40,15 @@ def table(
     return [overview.row(each) for each in overview.answers(known, list(dict.fromkeys(names)))]
 
 
-def explain(name: str, *, device: Device = "cpu", results: Folder | None = None) -> Explanation:
-    """What is known of a stack, model, task, probe, pitfall, breakage or failure."""
+def explain(
+    name: str, releases: str = "", *, device: Device = "cpu", results: Folder | None = None
+) -> Explanation:
+    """What is known of a stack, model, task, probe, pitfall, breakage or failure.
+
+    With `releases`, as OLD..NEW, what changes between them in the package `name`.
+    """
+    if releases:
+        from hf_compat.commands.browse.between import between
+
+        return between(name, releases)
     return explain_id(open_store(results, device).evidence(), name)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from hf_compat.answers import Explanation, Sighting
+from hf_compat.catalog.behaviours import load_behaviours
 from hf_compat.catalog.checklist import applies, checklist
 from hf_compat.commands import symbol as wording
 from hf_compat.commands.browse import listings
@@ -16,6 +17,7 @@ from hf_compat.rules.rule import ANY_MODEL, Rule
 from hf_compat.snapshot.evidence import Evidence
 from hf_compat.store.records import Observation
 from hf_compat.store.results import StackResults
+from hf_compat.store.values import history
 from hf_compat.verdict.assessment import passing
 from hf_compat.verdict.faults import checks_in_words, involved
 
@@ -43,6 +45,10 @@ def explain(known: Evidence, name: str) -> Explanation:
     for each, message in catalog.messages.items():
         facts = _filled({"remedy": message.fix, "source": message.source, "like": message.like})
         explainers[each] = partial(Explanation, each, "failure", message.summary, facts)
+    for each, change in load_behaviours().changes.items():
+        values = (f"from {e.first}: {e.value}" for e in history(change.package, each).stretches)
+        facts = {"remedy": change.advice, "probe": change.probe, change.package: "\n".join(values)}
+        explainers[each] = partial(Explanation, each, "failure", change.summary, _filled(facts))
     for breakage in known.breakages:
         explainers[breakage.id] = partial(explain_breakage, known, breakage)
     for each in known.stacks:
