@@ -52,4 +52,6 @@ def test_probes_run_on_python_3_9_and_know_no_versions(path):
         for node in ast.walk(tree)
         if isinstance(node, ast.Import | ast.ImportFrom)
     ]
-    assert not [each for each in code if any(w in each for w in ("hf_compat", "version", "mock"))]
+    # A rehearsal decides no outcome by a version. It stands in for what a release lacks on a CPU.
+    banned = ["hf_compat"] if path.parent.name == "rehearsal" else ["hf_compat", "version", "mock"]
+    assert not [each for each in code if any(word in each for word in banned)]

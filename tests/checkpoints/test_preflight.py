@@ -15,7 +15,9 @@ TOKENIZER = {
     "eos_token": "</s>",
     "chat_template": "{{ messages }}",
 }
-LARGE_FILES = {"model.safetensors": "\2\0\0\0\0\0\0\0{}", "tokenizer.model": "x"}
+HEADER = '{"a": {"dtype": "U8", "shape": [1], "data_offsets": [0, 1]}}'
+WEIGHTS = f"{len(HEADER):c}\0\0\0\0\0\0\0{HEADER}x"
+LARGE_FILES = {"model.safetensors": WEIGHTS, "tokenizer.model": "x"}
 LLAMA = {"config.json": {"model_type": "llama"}, "tokenizer_config.json": TOKENIZER}
 LLAVA = {
     **LLAMA,
@@ -353,3 +355,8 @@ def test_the_command_exits_with_1_on_findings(tmp_path):
     assert (done.returncode, "org/base" in finding["fix"]) == (1, True)
     assert {"id", "where", "summary", "fix"} <= finding.keys()
     assert finding["summary"][:20] in compat("preflight", tmp_path).stdout
+
+
+def test_weights_with_no_tensor_are_found(found):
+    [finding] = found({**LLAMA, "model.safetensors": "\2\0\0\0\0\0\0\0{}"})
+    assert finding.id == "weights-empty"

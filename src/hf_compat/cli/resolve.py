@@ -38,7 +38,7 @@ def resolve_options(parser: ArgumentParser) -> None:
 def _project_here(options: Namespace) -> Path | None:
     """A bare `resolve` is about the project that it is typed in, if that uses the libraries."""
     given = (options.model, options.task, options.script, options.requirements, options.holds)
-    if any((*given, options.framework, options.cuda)):
+    if any((*given, options.framework, options.cuda, options.extra, options.group)):
         return None
     from hf_compat.inputs import project
 

@@ -105,11 +105,10 @@ def uses_libraries() -> bool:
     top, libraries = root(), _libraries()
     if top.resolve() == Path.home():
         return False
-    lists = declarations.present(top, (*_LOCKS, *_DECLARATIONS))
-    named = rf"""(?m)(^|["' ])({"|".join(libraries)})\b"""
     imported = rf"(?m)^(import|from) ({'|'.join(libraries)})\b"
-    return any(re.search(named, read_text(each)) for each in lists) or any(
-        re.search(imported, read_text(str(each))) for each in top.glob("*.py") if each.is_file()
+    scripts = (str(each) for each in top.glob("*.py") if each.is_file())
+    return bool(_declaration(libraries, True, (*_LOCKS, *_DECLARATIONS))) or any(
+        re.search(imported, read_text(each)) for each in scripts
     )
 
 
@@ -135,10 +134,12 @@ def _environment(candidates: Iterable[str | None], libraries: list[str]) -> str 
     return None
 
 
-def _declaration(libraries: list[str], strict: bool) -> str | None:
+def _declaration(
+    libraries: list[str], strict: bool, names: tuple[str, ...] = _DECLARATIONS
+) -> str | None:
     """The first that lists a library or, unless `strict`, the likeliest of the rest."""
     target, ranks = Target(active_python(), current_platform()), {}
-    for path in declarations.present(root(), _DECLARATIONS):
+    for path in declarations.present(root(), names):
         try:
             listing = read_alone(read_text(path), path, target, libraries)
         except UsageError:

@@ -40,7 +40,8 @@ def between(package: str, span: str) -> Explanation:
 
 def _gone(index: Index, package: str, old: str, new: str) -> Iterator[str]:
     """Exported names, and the arguments of trainers and their configs. Models' own are too many."""
-    before, now = (index.at(index.beside(package, each)) for each in (old, new))
+    # Beside the same other packages, so that their changes are not taken for its own.
+    before, now = (index.at({**index.beside(package, new), package: each}) for each in (old, new))
     root = next(module for module, owner in index.roots.items() if owner == package)
     for name in sorted(each for each in index.names(root) if not each.startswith("_")):
         was = before.find(f"{root}.{name}").found
