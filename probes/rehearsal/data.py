@@ -13,10 +13,10 @@ from typing import Any, Callable
 from .journal import REQUEST, Unavailable, called_by_user, place, replaced, write
 from .patching import around, on_import
 
-SAMPLE = 32
+SAMPLE: int = REQUEST["rows"]
 _OF_EACH_KIND = 4
 _MOST_SCANNED = 5_000
-_MOST_STREAMED = 500
+_MOST_STREAMED = max(500, SAMPLE)
 _BUILDERS = {
     ".json": "json",
     ".jsonl": "json",

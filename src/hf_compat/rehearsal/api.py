@@ -22,9 +22,15 @@ from hf_compat.rehearsal import environments
 from hf_compat.rehearsal.bisect import first_with_change
 from hf_compat.rehearsal.compare import Difference, compare
 from hf_compat.rehearsal.environments import Ready
-from hf_compat.rehearsal.outcome import Outcome, last_words, may_be_the_ranks, outcome_of
+from hf_compat.rehearsal.outcome import (
+    Outcome,
+    last_words,
+    may_be_the_ranks,
+    may_be_the_sample,
+    outcome_of,
+)
 from hf_compat.rehearsal.record import Record, Replaced
-from hf_compat.rehearsal.run import Stage, run
+from hf_compat.rehearsal.run import MORE_ROWS, ROWS, Stage, run
 from hf_compat.rehearsal.sandbox import has_layers
 from hf_compat.runner.uv_lock import resolve
 from hf_compat.snapshot.result_store import ResultStore
@@ -151,7 +157,11 @@ def upgraded_environment(
 
 class Rehearsing:
     def __init__(self, library: ResultStore, stage: Stage) -> None:
-        self._library, self._stage, self._ranks = library, stage, 2
+        self._library, self._stage = library, stage
+        self._ranks, self._rows = 2, ROWS  # the first run settles them for those that follow
+
+    def _run(self, on: Ready, follows: bool) -> Record:
+        return run(self._stage, on, follows=follows, ranks=self._ranks, rows=self._rows)
 
     def once(self, on: Ready, follows: bool = False) -> tuple[Record, Outcome]:
         stage, packages = self._stage, self._library.catalog.packages
@@ -159,15 +169,17 @@ class Rehearsing:
         stage.progress(
             f"Executing your command with {', '.join(f'{e} {on.versions[e]}' for e in main)}"
         )
-        record = run(stage, on, follows=follows, ranks=self._ranks)
+        record = self._run(on, follows)
         if may_be_the_ranks(record) and not follows:
             stage.progress("Two ranks did not work on this CPU, so it runs again with one")
-            self._ranks, error = (
-                1,
-                record.stopped or (record.error.error if record.error else last_words(record)),
-            )
-            record = run(stage, on, follows=follows, ranks=1)
+            error = record.stopped or (record.error.error if record.error else last_words(record))
+            self._ranks = 1
+            record = self._run(on, follows)
             record.replaced.append(Replaced(f"two ranks, which failed ({error[:200]})", "one"))
+        if may_be_the_sample(record) and not follows:
+            stage.progress(f"It may need more rows, so it runs again with up to {MORE_ROWS:,}")
+            self._rows = MORE_ROWS
+            record = self._run(on, follows)
         record.replaced += [Replaced(each, "nothing: it was not installed") for each in on.left_out]
         return record, outcome_of(record, partial(self._cause, on))
 

@@ -9,6 +9,10 @@ from hf_compat.rehearsal.record import Record
 
 _UNSHARDED = "it uses a part of DeepSpeed or FSDP that the rehearsal does not stand in for"
 _IN_SHARDING = re.compile("/distributed/fsdp/|-packages/deepspeed/(runtime|comm|ops)/")
+_TOO_FEW_ROWS = (
+    r"out of bounds for size|Sample larger than population|larger sample|Sum of input lengths"
+    r"|num_samples=0|resulting train set will be empty"
+)
 # By a pattern in the error, why it says nothing of the real run.
 _OF_THE_REHEARSAL = {
     r"\b(CUDA|cuda|NVIDIA|GPUs?|gpu|NCCL|nccl|MPS|XPU|[Tt]riton|accelerator device)\b"
@@ -21,14 +25,14 @@ _OF_THE_REHEARSAL = {
     r"|Sizes of tensors must match|index \d+ is out of range|Embedding.*divisible": (
         "its sizes do not fit, which the tiny model may have caused"
     ),
-    r"out of bounds for size|Sample larger than population|larger sample|Sum of input lengths"
-    r"|num_samples=0|resulting train set will be empty": "it needs more rows than the sample has",
+    _TOO_FEW_ROWS: "it needs more rows than the sample has",
     r"^FileNotFoundError|No such file or directory": "a file that it reads is not on this machine",
     r"a rehearsal may|Read-only file system": "it tried something that a rehearsal does not allow",
     r"^(\w*(Connection|HTTP|Offline|Timeout|URL|gai)\w*|GatedRepo\w*|\w*NotFoundError: \d{3}"
     r"|LocalTokenNotFoundError)|Max retries exceeded": "it needs the network or an account",
     r"^(MemoryError|EOFError)|can't allocate memory|No space left": "this machine could not run it",
 }
+_OF_AN_EMPTY_LOOP = ("ZeroDivisionError", "StopIteration", "UnboundLocalError", "AssertionError")
 _OF_RANKS = re.compile(r"[Gg]loo|process group|[Dd]istributed|DDP|Connection (closed|reset)")
 
 
@@ -64,6 +68,15 @@ def may_be_the_ranks(record: Record) -> bool:
     has_failed = bool(record.exit_code or record.error)
     is_too_large = "--memory" in record.stopped
     return record.ranks > 1 and (is_too_large or (has_failed and bool(_OF_RANKS.search(text))))
+
+
+def may_be_the_sample(record: Record) -> bool:
+    """Whether more rows might get further, as where one batch of a loop takes more than it has."""
+    if record.stopped or record.obstacle or not any("rows)" in e.what for e in record.replaced):
+        return False
+    error = record.error.error if record.error else ""
+    is_unfilled = not record.steps and (not error or error.startswith(_OF_AN_EMPTY_LOOP))
+    return is_unfilled or bool(re.search(_TOO_FEW_ROWS, error))
 
 
 def last_words(record: Record) -> str:

@@ -20,7 +20,7 @@ from hf_compat.rehearsal.environments import Ready
 from hf_compat.rehearsal.record import Record, Replaced, read_journal
 from hf_compat.rehearsal.sandbox import Sandbox, sandbox
 
-STEPS = 3
+STEPS, ROWS, MORE_ROWS = 3, 32, 1024
 _OUTPUT_KEPT = 12_000
 _SETTINGS = {
     "CUDA_VISIBLE_DEVICES": "",
@@ -54,7 +54,7 @@ class Stage:
     edited: Mapping[str, bytes] = field(default_factory=dict)  # files, for a run that follows
 
 
-def run(stage: Stage, ready: Ready, *, follows: bool, ranks: int = 2) -> Record:
+def run(stage: Stage, ready: Ready, *, follows: bool, ranks: int = 2, rows: int = ROWS) -> Record:
     """One that `follows` another starts from that one's weights."""
     with tempfile.TemporaryDirectory(prefix="compat-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
@@ -70,6 +70,7 @@ def run(stage: Stage, ready: Ready, *, follows: bool, ranks: int = 2) -> Record:
             "network": {each: os.environ.get(each, "") for each in _NETWORK},
             "steps": STEPS,
             "ranks": ranks,
+            "rows": rows,
             "follows": follows,
             "models": stage.models,
             "data": stage.data,

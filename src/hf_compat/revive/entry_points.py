@@ -40,7 +40,8 @@ def find(named: Sequence[str], excluded: Sequence[str], reaches: Reaches) -> lis
         return not any(fnmatch(path, e) or fnmatch(path, f"{e}/*") for e in patterns)
 
     listed = map(str, code_files(Path(), [], (*SUFFIXES, ".md", "makefile")))
-    files = sorted((e for e in listed if is_kept(e) and not ASIDE.search(e)), key=_rank)
+    kept, readme = (e for e in listed if is_kept(e) and not ASIDE.search(e)), _text("README.md")
+    files = sorted(kept, key=lambda each: _rank(each, readme))
     found = [each for file in files for each in _in_file(file) if is_kept(each.launch.script)]
     if named:
         return [_named(os.path.normpath(each), found) for each in named]
@@ -64,9 +65,12 @@ def find(named: Sequence[str], excluded: Sequence[str], reaches: Reaches) -> lis
     return list(by_command.values())[:MOST_ENTRY_POINTS]
 
 
-def _rank(file: str) -> tuple[bool, bool, int, str]:
+def _rank(file: str, readme: str) -> tuple[bool, int, bool, int, str]:
+    """The README, then what it points to, in its order, and then other READMEs."""
     is_readme = os.path.basename(file).lower().startswith("readme")
-    return file.lower() != "readme.md", not is_readme, file.count(os.sep), file
+    mention = readme.find(file) if os.sep in file or is_shell(file) else -1
+    place = mention if mention >= 0 else len(readme)
+    return file.lower() != "readme.md", place, not is_readme, file.count(os.sep), file
 
 
 def _text(file: str) -> str:

@@ -104,7 +104,10 @@ def _from_source(needs: Needs, entry: Entry) -> None:
     if "@ file:///" in written:  # pip freeze writes this for what conda installed
         needs.declared += [Entry(entry.name, entry.place)] if entry.name in modules_of() else []
     elif entry.name in modules_of():
-        needs.declared.append(Entry(entry.name, entry.place, extras=entry.extras))
+        # A tag, or a fork's branch, may say which release it is.
+        ref = re.search(r"@[\w./-]*?(?<![\d.])(\d+\.\d+\.\d+)\b", written)
+        pin = f"=={ref[1]}" if ref else ""
+        needs.declared.append(Entry(entry.name, entry.place, pin, entry.extras))
         needs.notes.append(f"{entry.place}: a release of {entry.name} replaces its repository.")
     elif found := re.search(r"""(git\+|https?://|\.\.?/)[^\s"']+""", written):
         needs.sources.append(re.sub(r"//[^/@\s]+@", "//", found[0]))

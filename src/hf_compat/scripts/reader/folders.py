@@ -1,6 +1,7 @@
 """The code in a folder, without what git ignores and what an installer put there."""
 
 import os
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,7 +23,22 @@ def code_files(
     ignores = _inherited(folder.absolute())
     if _is_ignored(f"{os.path.abspath(folder)}{os.sep}", ignores):
         ignores = ()  # it was asked for by name
-    return _walk(folder, ignores, notes, suffixes)
+    found = list(_walk(folder, ignores, notes, suffixes))
+    kept = (folder / e for e in _committed_though_ignored(folder) if e.lower().endswith(suffixes))
+    return iter(dict.fromkeys((*found, *filter(Path.is_file, kept))))
+
+
+def _committed_though_ignored(folder: Path) -> list[str]:
+    """A pattern such as *.sh has no effect on a file that git already tracks."""
+    listing = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
+    try:  # a repository's own fsmonitor is a program
+        done = subprocess.run(
+            ["git", "-c", "core.fsmonitor=", *listing], cwd=folder, capture_output=True
+        )
+    except OSError:
+        return []
+    paths = (Path(each) for each in os.fsdecode(done.stdout).split("\0"))
+    return [str(e) for e in paths if not any(p[0] == "." or p in _INSTALLED for p in e.parts)]
 
 
 def _walk(
