@@ -3,7 +3,7 @@
   description: Refuses versions of the fine-tuning libraries that are known to fail together.
   entry: compat check --allow-untested
   language: python
-  pass_filenames: false
+  require_serial: true
   files: |-
     (?x)(^|/)(
       (requirements|constraints).*\.(txt|in) | (pyproject|pylock.*)\.toml | setup\.(py|cfg)
@@ -15,7 +15,7 @@
   description: Also refuses untested versions, and also runs when your own code changes.
   entry: compat check
   language: python
-  pass_filenames: false
+  require_serial: true
   files: |-
     (?x)(^|/)(
       (requirements|constraints).*\.(txt|in) | (pyproject|pylock.*)\.toml | setup\.cfg

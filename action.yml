@@ -44,7 +44,7 @@ runs:
         "$RUNNER_TEMP/compat/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
     - name: Restore earlier runs
       if: inputs.run == 'true'
-      uses: actions/cache/restore@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/compat-home
         key: compat-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}
@@ -107,7 +107,7 @@ runs:
     # request saves is its own: only a run on the default branch saves for every branch.
     - name: Keep the runs
       if: ${{ !cancelled() && inputs.run == 'true' }}
-      uses: actions/cache/save@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/compat-home
         key: compat-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}-${{ github.run_attempt }}-${{ github.job }}-${{ strategy.job-index }}

@@ -51,19 +51,39 @@ def byte_level(kind: str) -> str:
     return kind
 
 
-def sft(columns: dict[str, Any], **options: Any) -> Any:
+def sft(columns: dict[str, Any], packing: bool = False, **options: Any) -> Any:
     import datasets
     import trl
 
     names = inspect.signature(trl.SFTTrainer.__init__).parameters
     options["processing_class" if "processing_class" in names else "tokenizer"] = tokenizer()
     args = trl.SFTConfig("out", report_to=[], use_cpu=True, bf16=False)
+    if "text" in columns:
+        args.dataset_text_field = "text"
+    if packing:
+        args.packing, args.max_seq_length, args.max_length = True, 4, 4
     rows = datasets.Dataset.from_dict(columns)
     return trl.SFTTrainer(model(), args=args, train_dataset=rows, **options)
 
 
+def rows_file() -> str:
+    with open("rows.jsonl", "w", encoding="utf-8") as file:
+        file.write('{"a": 1}\n')
+    return file.name
+
+
+def seeded(made: Any) -> Any:
+    """With weights that do not depend on how a release draws them."""
+    import torch
+
+    for number, (_, weight) in enumerate(sorted(made.named_parameters())):
+        weight.data = torch.randn(weight.shape, generator=torch.Generator().manual_seed(number))
+    return made
+
+
 def default(owner: Any, name: str) -> Any:
-    value = getattr(owner("out", report_to=[], use_cpu=True, bf16=False), name)
+    options = {} if name == "bf16" else {"bf16": False}
+    value = getattr(owner("out", report_to=[], use_cpu=True, **options), name)
     return getattr(value, "value", value)
 
 

@@ -32,3 +32,6 @@ def test_the_hook_fails_on_a_broken_project_and_passes_once_it_is_mended(tmp_pat
     assert "tokenizers" in broken.stdout
     mended = hook()
     assert (mended.returncode, "Passed" in mended.stdout) == (0, True), mended.stdout
+    (project / "requirements").mkdir()
+    (project / "requirements/train.txt").write_text("transformers==4.48.3\ntokenizers==0.19.1\n")
+    assert "exit code: 1" in hook().stdout

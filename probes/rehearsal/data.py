@@ -131,6 +131,7 @@ def _stand_in(load: Callable[..., Any], name: str, other: str, options: dict[str
     import datasets
 
     replaced(name, other)
+    write("other-data")
     builder = _BUILDERS.get(os.path.splitext(other)[1])
     rows = load(builder, data_files=other, split="train") if builder else load(other, split="train")
     rows = _sampled(rows, other)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib.machinery
 import json
+import os
 from types import ModuleType, SimpleNamespace
 from typing import Any, Callable
 
@@ -140,6 +141,18 @@ _STAND_INS: dict[str, tuple[dict[str, Any], str]] = {
     "flash_attn": (_FLASH, "plain attention"),
     "deepspeed": (_DEEPSPEED, "a stand-in. It is not installed here, and the real run needs it"),
 }
+
+
+@on_import("deepspeed.accelerator.real_accelerator")
+def _accelerator(module: Any) -> None:
+    @around(module, "get_accelerator")
+    def any_that_imports(original: Callable[..., Any]) -> Any:
+        """Some releases have a CPU backend only beside Intel's extension."""
+        try:
+            return original()
+        except ValueError:
+            os.environ["DS_ACCELERATOR"] = "cuda"
+            return original()
 
 
 @on_import("deepspeed")

@@ -72,7 +72,13 @@ class Finder:
             load = spec.loader.exec_module
 
             def load_and_patch(module: Any) -> None:
-                load(module)
+                try:
+                    load(module)
+                except Exception as error:
+                    # The code may swallow it, and fail later in a way that does not tell.
+                    if name == "deepspeed" and not isinstance(error, (ImportError, AttributeError)):
+                        write("obstacle", text=f"deepspeed does not import on this CPU ({error})")
+                    raise
                 for hook in _hooks.pop(name, ()):
                     hook(sys.modules.get(name, module))
 

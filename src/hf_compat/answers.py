@@ -286,6 +286,8 @@ class SymbolHistory(Struct, frozen=True, kw_only=True):
     newest: str
     similar: tuple[str, ...]  # where no release has it
     caveat: str = ""  # what else must change along with the name
+    defaults: dict[str, str] = {}  # as source, by the first release with each
+    returns: dict[str, str] = {}  # likewise: the class that a function's annotation names
 
 
 class TableRow(Struct, frozen=True):

@@ -139,6 +139,7 @@ class ParsedRequirements(Struct, frozen=True):
     options: Options = Options()
     bounds: dict[str, tuple[str, ...]] = {}  # as in an Environment
     until: date | None = None  # no release after this day may be picked
+    overrides: tuple[tuple[str, Entry], ...] = ()  # each with the one package it is for, or ""
 
 
 class Environment(Struct, frozen=True):
@@ -159,6 +160,10 @@ class Environment(Struct, frozen=True):
     is_installed: bool = False  # already, so that no installer has to accept it
     from_source: frozenset[str] = frozenset()  # to be built from a repository or a folder
     pinned: frozenset[str] = frozenset()  # what the user's file asks for by its exact version
+    overridden: frozenset[tuple[str, str]] = frozenset()  # whose bound ("" for all), and on what
+
+    def is_overridden(self, declarer: str, package: str) -> bool:
+        return not self.overridden.isdisjoint({("", package), (declarer, package)})
 
     def has(self, package: str) -> bool:
         return package in self.versions or package in self.unversioned

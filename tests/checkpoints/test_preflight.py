@@ -127,7 +127,15 @@ def test_media_files_must_exist(found, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".json"])
-def test_rows_must_share_columns_and_types(found, suffix):
+def test_a_late_column_and_half_a_character_fail_only_in_json_lines(found, suffix):
+    """As load_dataset does."""
+    rows = [{"text": "\ud83d"}, *[{"text": "x" * 2**20}] * 11, {"text": "x", "late": 1}]
+    wanted = [("columns-differ", (13,)), ("half-a-character", (1,))]
+    assert [(e.id, e.rows) for e in found(LLAMA, rows, suffix)] == wanted * (suffix == ".jsonl")
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".json"])
+def test_rows_must_share_types(found, suffix):
     usual = {"messages": [turn("user", "hi")], "score": 1}
     scores = (1, 0.5, None, float("nan"))
     assert found(LLAMA, [{**usual, "score": each} for each in scores], suffix) == ()
@@ -137,12 +145,7 @@ def test_rows_must_share_columns_and_types(found, suffix):
         {**usual, "messages": [turn("user", ["hi"])]},
         usual,
     ]
-    columns, types = found(LLAMA, rows, suffix)
-    assert (columns.id, columns.rows, "lack score" in columns.summary) == (
-        "columns-differ",
-        (1,),
-        True,
-    )
+    (types,) = found(LLAMA, rows, suffix)
     assert (types.rows, types.summary) == (
         (3,),
         "messages[].content is a list, where elsewhere it is text",

@@ -15,7 +15,7 @@ from hf_compat.inputs import hub
 OLD, NEW = "a" * 40, "b" * 40
 OPEN = """
 from hf_compat.inputs.checkpoints import open_checkpoint
-found = open_checkpoint("some/model")
+found = open_checkpoint(__import__("os").environ.get("ASKED", "some/model"))
 print(found.revision, found.config["commit"], found.is_listed_by_hub)
 """
 
@@ -23,9 +23,9 @@ print(found.revision, found.config["commit"], found.is_listed_by_hub)
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         commit = self.server.commit
-        document = {"commit": commit}
+        document = {"commit": "text" if "/text/" in self.path else commit}
         if self.path.startswith("/api/"):
-            files = [{"rfilename": "config.json"}, {"rfilename": "model.safetensors"}]
+            files = [{"rfilename": "config.json"}, {"rfilename": "text/config.json"}]
             document = {"id": "some/model", "sha": commit, "siblings": files}
         body = json.dumps(document).encode()
         self.send_response(self.server.status)
@@ -55,6 +55,7 @@ def test_a_model_that_was_read_once_works_offline_and_during_an_outage(tmp_path)
         # The ref stays with the snapshot that may hold the user's weights.
         assert opened(NEW) == [NEW, NEW, "True"]
         assert opened(NEW, HF_HUB_OFFLINE="1") == [OLD, OLD, "False"]
+        assert opened(NEW, ASKED="some/model/text") == [NEW, "text", "True"]
         server.shutdown()
 
 
@@ -68,4 +69,4 @@ def test_an_error_with_no_response_is_explained(monkeypatch):
     monkeypatch.setattr("huggingface_hub.model_info", fail)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
     with pytest.raises(hub.ToolError, match="cannot be reached: no answer"):
-        hub.snapshot("some/uncached-model", None, bool)
+        hub.snapshot("some/uncached-model", None, "", bool)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 
 import pytest
 from hypothesis import given
@@ -58,6 +59,32 @@ def test_code_configs_launch_lines_notebooks_and_pins_move_together(tmp_path):
     assert os.access(tmp_path / "run.sh", os.X_OK)
     code, answer = migrate(tmp_path, "-r", "requirements.txt", "--write")
     assert (code, answer["edits"], contents(tmp_path)) == (0, [], after)
+
+
+def test_a_keyword_gets_its_successor_and_value_in_a_readme_and_a_config(tmp_path):
+    flags = "--warmup_ratio 0.03 --group_by_length --fsdp_transformer_layer_cls_to_wrap 'ALayer'"
+    files = {
+        "requirements.txt": OLD,
+        "train.py": TRAIN,
+        "README.md": f"Use --warmup_ratio.\n\n```sh\n$ python train.py {flags} --logging_dir a\n```\n",
+        "a.yaml": "output_dir: o\nwarmup_ratio: 0.1\ngroup_by_length: true  # fast\n",
+        "b.yaml": "output_dir: o\nwarmup_ratio: 1.0\ngroup_by_length: true\ntrain_sampling_strategy: random\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    _, answer = migrate(tmp_path, "-r", "requirements.txt", "--write")
+    after = {name: (tmp_path / name).read_text() for name in files}
+    assert after["README.md"].startswith("Use --warmup_ratio.")
+    assert shlex.split(after["README.md"].split("\n")[3])[3:] == [
+        *("--warmup_steps", "0.03", "--train_sampling_strategy", "group_by_length"),
+        *("--fsdp_config", '{"transformer_layer_cls_to_wrap": ["ALayer"]}'),
+    ]
+    assert after["a.yaml"].endswith(
+        'steps: 0.1\ntrain_sampling_strategy: "group_by_length"  # fast\n'
+    )
+    assert after["b.yaml"] == files["b.yaml"]
+    assert {each["location"]["file"] for each in answer["left"]} == {"b.yaml"}
+    assert any("TENSORBOARD_LOGGING_DIR" in each for each in answer["notes"])
 
 
 def test_what_may_change_the_result_is_left_once_with_its_places(tmp_path):

@@ -39,19 +39,52 @@ result = tokenizer.additional_special_tokens_ids""",
     "cache-subscript": """past = model(IDS, use_cache=True).past_key_values
 result = list(past[0][1].shape)""",
     "column": "result = rows['text'] + ['a']",
+    "rope-theta-set": """config = given["config"]()
+config.rope_theta = 5.0
+result = round(given["seeded"](transformers.LlamaForCausalLM(config))(IDS).logits.sum().item(), 2)""",
+    "callback-tokenizer-key": f"""class Own(transformers.TrainerCallback):
+    def on_init_end(self, args, state, control, **kwargs):
+        result.append(len(kwargs["tokenizer"]))
+result = []
+transformers.Trainer(model, TrainingArguments({QUIET}), tokenizer=tokenizer, callbacks=[Own()])""",
+    "adapter-dtype": """import peft
+adapted = peft.get_peft_model(model.to(torch.bfloat16), peft.LoraConfig(r=2))
+result = sorted({str(each.dtype) for each in adapted.parameters()})""",
+    "verifications": 'result = len(datasets.load_dataset("json", data_files=given["rows_file"](), ignore_verifications=True, cache_dir="."))',
+    "dataset-token": 'result = len(datasets.load_dataset("json", data_files=given["rows_file"](), use_auth_token=False, cache_dir="."))',
+    "replaced": f"""model.save_pretrained("plain")
+on = False
+loaded = AutoModelForCausalLM.from_pretrained("plain", torch_dtype="auto", use_flash_attention_2=on)
+args = TrainingArguments({QUIET}, group_by_length=True, include_inputs_for_metrics=True, dispatch_batches=False)
+trainer = transformers.Trainer(model, args, train_dataset=[{{"input_ids": [1]}}])
+result = [loaded.config._attn_implementation, type(trainer._get_train_sampler()).__name__]
+result += [args.include_for_metrics, args.accelerator_config.dispatch_batches]
+args = TrainingArguments({QUIET}, fsdp="full_shard auto_wrap", fsdp_transformer_layer_cls_to_wrap="ALayer")
+result += args.fsdp_config["transformer_layer_cls_to_wrap"]""",
     "a default": f"""args = trl.GRPOConfig(
     {QUIET},
     bf16=False,
 )
 result = [args.beta, args.temperature, args.learning_rate]""",
     "dropped": f"""args = TrainingArguments({QUIET}, overwrite_output_dir=True, save_safetensors=True,
-    use_mps_device=False, seed=3, jit_mode_eval=False)
+    use_mps_device=False, seed=3, jit_mode_eval=False, use_ipex=False, logging_dir="logs",
+    use_legacy_prediction_loop=False, half_precision_backend="auto", fp16_backend="auto",
+    fp16_opt_level="O1", include_tokens_per_second=False)
 result = args.seed""",
     "moved into a config": f"""args = TrainingArguments({QUIET})
 trainer = trl.SFTTrainer(model, args=args, train_dataset=rows, tokenizer=tokenizer, max_seq_length=3, dataset_text_field="text")
 result = [trainer.train_dataset[0]["input_ids"], trainer.args.learning_rate, trainer.args.bf16]""",
 }  # fmt: skip
-YEARS = {"moved into a config": 2024}
+YEARS = dict.fromkeys(
+    (
+        "moved into a config",
+        "adapter-dtype",
+        "verifications",
+        "dataset-token",
+        "callback-tokenizer-key",
+    ),
+    2024,
+)
 # Code that suits every release, or that is not the libraries'.
 UNTOUCHED = """
 a = tokenizer.apply_chat_template(chat, return_dict=True)["input_ids"]
@@ -80,7 +113,8 @@ def results(folder, year, texts):
 def test_every_safe_rewrite_is_audited():
     changes = load_behaviours().changes
     assert {k for k, e in changes.items() if e.write and not e.write.unsafe} <= AUDITS.keys()
-    assert all(each in AUDITS["dropped"] for each in load_renames().dropped)
+    safe = (name for name, each in load_renames().keywords.items() if not each.unsafe)
+    assert all(each in AUDITS["dropped"] + AUDITS["replaced"] for each in safe)
 
 
 def test_code_that_suits_both_meets_no_change():

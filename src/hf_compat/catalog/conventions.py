@@ -8,7 +8,7 @@ from hf_compat.catalog.declared import Declared, load_declared
 
 class Classes(Declared, frozen=True):
     parsers: frozenset[str]
-    stores: frozenset[str]
+    stores: dict[str, str]
     entry_methods: tuple[str, ...]
 
 

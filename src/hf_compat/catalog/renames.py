@@ -1,8 +1,9 @@
 """What replaces a name, and which edits keep the meaning, from matrix/renames.toml."""
 
+import json
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 from hf_compat.catalog.declared import Declared, load_declared
 
@@ -20,6 +21,25 @@ class Rename(Declared, frozen=True):
         return not self.only_for or (isinstance(value, int | float) and 0 <= value < 1)
 
 
+class Keyword(Declared, frozen=True):
+    dropped: str = ""
+    new: str = ""
+    values: dict[str, str] = {}
+    says: str = ""
+    unsafe: bool = False
+
+    def is_dropped(self, value: str) -> bool:
+        return fnmatchcase(value.strip("'\"").lower(), self.dropped)
+
+    def new_values(self, value: str) -> list[Any]:
+        """One at most, which may be None."""
+        old = value.strip("'\"")
+        fitting = (
+            e for k, e in self.values.items() if old.isidentifier() and fnmatchcase(old.lower(), k)
+        )
+        return [json.loads(each.replace("{}", old)) for each in fitting][:1]
+
+
 class Overrides(Declared, frozen=True):
     edit: frozenset[str]
     caveats: dict[str, str]
@@ -28,11 +48,8 @@ class Overrides(Declared, frozen=True):
 class Renames(Declared, frozen=True):
     moved_into: dict[str, str]
     overrides: Overrides
-    dropped: dict[str, str]
+    keywords: dict[str, Keyword]
     names: dict[str, Rename]
-
-    def is_dropped(self, keyword: str, value: str) -> bool:
-        return fnmatchcase(value.strip("'\"").lower(), self.dropped.get(keyword, ""))
 
     def of(self, dotted: str) -> Rename | None:
         owner, _, name = dotted.rpartition(".")

@@ -42,6 +42,9 @@ class TorchBuilds(Declared, frozen=True):
 class Extension(Declared, frozen=True):
     same_cuda: Literal["major", "minor"] = "major"
     breaks: tuple[str, ...] = ()
+    eager: dict[str, str] = {}
+    forced_abi: dict[str, str] = {}
+    outlives: str = ""
     source: str = ""
 
 
@@ -250,7 +253,15 @@ class Note(Declared, frozen=True):
 
 
 SymbolFault = Literal[
-    "module", "name", "attribute", "keyword", "too-many", "required", "model-type", "taken-type"
+    "module",
+    "name",
+    "attribute",
+    "keyword",
+    "too-many",
+    "required",
+    "model-type",
+    "taken-type",
+    "flag",
 ]
 
 

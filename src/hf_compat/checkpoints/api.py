@@ -112,7 +112,7 @@ def _scan(
     def exists(name: str) -> bool:
         return bool(name) and any(os.path.exists(os.path.join(each, name)) for each in starts)
 
-    media, shapes, count = Media(model, exists), Shapes(), 0
+    media, shapes, count = Media(model, exists), Shapes(rows.lines_in_first_block(path)), 0
     has_one_schema = rows.has_one_schema(path)
     for number, row in rows.rows(path, COLUMNS, advance, notes.append):
         count += 1

@@ -1,5 +1,6 @@
 """Rows whose columns or types differ from the rest. Arrow gives a whole file one schema."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import repeat
 from typing import Any
@@ -11,11 +12,14 @@ _TYPES = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
 _TYPES |= dict.fromkeys((int, float), "a number")
 _MOST_SHAPES = 2000  # a file whose keys are data would otherwise fill memory
 _MOST_REPORTED = 5
+_HALF = re.compile("[\ud800-\udfff]")
 
 
 class Shapes:
-    def __init__(self) -> None:
-        self._columns: dict[frozenset[str], Tally] = {}
+    def __init__(self, first_block: int | None) -> None:
+        """Of JSON Lines, the rows in the `first_block` decide the columns. A list is read whole."""
+        self._first_block, self._columns, self._halves = first_block, set[str](), Tally()
+        self._late: dict[str, Tally] = {}
         self._types: dict[tuple[str, str], Tally] = {}
 
     def add(self, number: int, row: Mapping[str, Any]) -> None:
@@ -30,21 +34,30 @@ class Shapes:
                     values.append((f"{path}.{key}", each))
             elif kind is list:
                 values += zip(repeat(f"{path}[]"), value)
-        _count(self._columns, frozenset(row), number)
+        if self._first_block is not None:
+            if number <= self._first_block and len(self._columns) < _MOST_SHAPES:
+                self._columns.update(row)
+            for column in row.keys() - self._columns if number > self._first_block else ():
+                _count(self._late, column, number)
+            if any(type(e) is str and not e.isascii() and _HALF.search(e) for _, e in values):
+                self._halves.add(number)
         for each in found:
             _count(self._types, each, number)
 
     def findings(self, file: str) -> Iterator[FileFinding]:
-        by_count = sorted(self._columns.items(), key=lambda each: -each[1].count)
-        for columns, tally in by_count[1 : _MOST_REPORTED + 1]:
-            usual = by_count[0][0]
-            differences = {"lack": usual - columns, "add": columns - usual}
-            words = (f"{verb} {', '.join(sorted(e))}" for verb, e in differences.items() if e)
+        for column, tally in list(self._late.items())[:_MOST_REPORTED]:
             yield tally.finding(
                 "columns-differ",
                 file,
-                f"rows {' and '.join(words)}, unlike most",
-                'Give every row the same columns, with "" or [] where one does not apply.',
+                f"rows add {column}, which no row in the first 10 MB has",
+                f'Give the first row {column} too, with "" or [] if it does not apply.',
+            )
+        if self._halves.count:
+            yield self._halves.finding(
+                "half-a-character",
+                file,
+                "a text has a lone surrogate, such as half of an emoji, which Arrow refuses",
+                "Drop those rows, or take the surrogate out.",
             )
         usual_types: dict[str, str] = {}
         odd = []

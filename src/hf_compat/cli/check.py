@@ -6,6 +6,7 @@ import hf_compat
 from hf_compat.answers import Checked
 from hf_compat.cli import options as shared
 from hf_compat.cli.output import add_to_job_summary, emit, tell
+from hf_compat.errors import UsageError
 from hf_compat.formats import check_text, documents
 from hf_compat.inputs import project
 from hf_compat.question.options import several
@@ -30,10 +31,26 @@ def check_options(parser: ArgumentParser) -> None:
     )
     shared.repeatable(parser, "--ignore", metavar="ID", help="a finding or warning to set aside")
     add("--allow-untested", action="store_true", help="exit with 0, not 3, if untested")
+    add(
+        "changed",
+        nargs="*",
+        metavar="FILE",
+        help="changed files: each requirements file is checked too",
+    )
     add("--run", action="store_true", help="install and probe whatever is not verified")
 
 
 def check_command(options: Namespace) -> int:
+    """A hook passes the files of a commit, and the project's own list may not be among them."""
+    lists = [] if options.requirements or options.env else project.lists_among(options.changed)
+    if lists and (options.format != "text" or options.output):
+        raise UsageError("several files are checked only as text on stdout. Give one with -r.")
+    codes = [_check(Namespace(**{**vars(options), "requirements": [each]})) for each in lists]
+    codes += [_check(options)] if not lists or project.has_own_list() else []
+    return 1 if 1 in codes else max(codes)
+
+
+def _check(options: Namespace) -> int:
     settings = project.settings()
     other_model = options.model not in (None, settings.model or "llama")
     # An environment or a pasted list has none of the project's extras and groups to choose from.

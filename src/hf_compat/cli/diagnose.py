@@ -8,6 +8,7 @@ import hf_compat
 from hf_compat.answers import Diagnosis, Match
 from hf_compat.cli import options as shared
 from hf_compat.cli.output import emit, tell
+from hf_compat.diagnosis.symptoms import NO_ERROR
 from hf_compat.formats import documents, text
 from hf_compat.formats.layout import section, short
 from hf_compat.inputs.text import STDIN
@@ -49,7 +50,7 @@ def _render(answer: Diagnosis, has_versions: bool) -> str:
         return "\n".join(["no match", "", *section("Note", text.notes(answer))]) + "\n"
     causes = Counter(each.line for each in answer.matches)
     blocks = ["\n".join(_match(each, causes[each.line] > 1)) for each in answer.matches]
-    if shared := max(causes.values()) - 1:
+    if (shared := max(causes.values()) - 1) and answer.matches[0].error != NO_ERROR:
         blocks.insert(1, f"{shared + 1} causes share this error. That was the likeliest.")
     if answer.ruled_out:
         blocks.append("\n".join(section("Ruled out", [", ".join(answer.ruled_out)])))

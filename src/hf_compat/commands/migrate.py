@@ -28,6 +28,7 @@ from hf_compat.scripts.api import Code
 from hf_compat.snapshot.result_store import ResultStore
 from hf_compat.solver.upgrade import upgraded
 from hf_compat.verdict import remedies
+from hf_compat.verdict.declared import CONFLICT
 from hf_compat.versions import parse_version
 
 
@@ -63,12 +64,15 @@ def migrate(
     named = [
         os.path.relpath(os.path.expanduser(e)) for e in several(paths) or [str(project.root())]
     ]
-    code = passes.read(named)
+    command = run[0] if len(run) == 1 else shlex.join(run)
+    code = passes.read(named, command)
     old, notes = _todays(library, named, files, env, python)
-    new = _target(library, old, code, several(to), python)
-    found = passes.rewritten(code, named, releases_in(old), releases_in(new), unsafe)
+    new = newest_for(library, old, code, several(to), python)
+    found = passes.rewritten(code, named, releases_in(old), releases_in(new), unsafe, command)
     moved = {k: e for k, e in new.versions.items() if old.versions.get(k) != e}
     contents, left = dict(found.contents), [*found.left, *_of_the_versions(library, new, code)]
+    if new_command := contents.pop(passes.COMMAND, b"").decode():
+        notes.append(f"The command becomes: {new_command}")
     for file in _own_lists(named):
         if edits := list(pins.edits_in(file, moved)):
             before = contents.get(file) or Path(file).read_bytes()
@@ -86,7 +90,8 @@ def migrate(
             rehearsal.stand_ins_from(model, "--model"),
             rehearsal.stand_ins_from(data, "--data"),
         )
-        proof = _rehearsed(library, run, old, env, new, contents, stand_ins, progress)
+        commands = run, [new_command] if new_command else run
+        proof = _rehearsed(library, commands, old, env, new, contents, stand_ins, progress)
     for file, content in contents.items() if write else ():
         write_atomically(Path(file).resolve(), content)
     remains = left or (edits and not write) or (proof and proof.exit_code == 1)
@@ -137,7 +142,7 @@ def _todays(
         os.chdir(here)
 
 
-def _target(
+def newest_for(
     library: ResultStore, old: Environment, code: Code, to: list[str], python: str | None
 ) -> Environment:
     """By default the newest that passed the code's tasks together. torch stays if it can."""
@@ -184,8 +189,9 @@ def _question(
 def _of_the_versions(library: ResultStore, setup: Environment, code: Code) -> Iterator[Left]:
     """What is known to fail there, whatever the code does."""
     question = _question(library, code, setup.target.python)
-    for each in judge_for(library.evidence(), question).judge(setup).faults:
-        yield Left(each.rule.id, f"on the new versions, {each.rule.summary}.", None, ())
+    rules = (each.rule for each in judge_for(library.evidence(), question).judge(setup).faults)
+    texts = {each.error if each.id == CONFLICT else each.summary: each.id for each in rules}
+    return (Left(name, f"on the new versions, {text}.", None, ()) for text, name in texts.items())
 
 
 def _own_lists(paths: Sequence[str]) -> Iterator[str]:
@@ -199,7 +205,7 @@ def _own_lists(paths: Sequence[str]) -> Iterator[str]:
 
 def _rehearsed(
     library: ResultStore,
-    words: Sequence[str],
+    commands: tuple[Sequence[str], Sequence[str]],
     old: Environment,
     env: File | None,
     new: Environment,
@@ -223,7 +229,6 @@ def _rehearsed(
     with tempfile.TemporaryDirectory(prefix="compat-") as folder:
         limits = rehearsal.DEFAULT_TIMEOUT, rehearsal.DEFAULT_MEMORY
         edited = {os.path.realpath(file): content for file, content in contents.items()}
-        stage = Stage(
-            words, rehearsal.root(), Path(folder).resolve(), *stand_ins, *limits, progress, edited
-        )
+        places = rehearsal.root(), Path(folder).resolve()
+        stage = Stage(commands[0], *places, *stand_ins, *limits, progress, edited, commands[1])
         return rehearsal.Rehearsing(library, stage).answer(after, before)

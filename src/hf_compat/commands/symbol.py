@@ -7,6 +7,7 @@ from hf_compat.answers import Explanation, SymbolHistory
 from hf_compat.errors import UsageError
 from hf_compat.index.lookup import Index
 from hf_compat.index.replacements import latest_replacement
+from hf_compat.index.view import View
 
 LONGEST_NAME = 300
 _SUGGESTIONS = 3
@@ -23,6 +24,7 @@ def answer(index: Index, name: str) -> SymbolHistory:
     name = _dotted(index, name.strip().removesuffix("()"))
     history = index.history(name)
     package, releases = history.package, index.releases(history.package)
+    returns = index.changes(name, View.annotation)
     successor = latest_replacement(index, name)
     return SymbolHistory(
         name=name,
@@ -35,6 +37,8 @@ def answer(index: Index, name: str) -> SymbolHistory:
         unknown=tuple(index.specifiers(package, history.unknown)),
         oldest=releases[0],
         newest=releases[-1],
+        defaults=index.changes(name, View.default),
+        returns=returns if {*returns.values()} - {"?"} else {},
         similar=() if history.having else _similar(index, name),
     )
 
@@ -74,6 +78,8 @@ def facts(history: SymbolHistory) -> dict[str, str]:
     unknown = _any_of(history.unknown)
     found = {
         "kind": history.kind,
+        "default": _in_turn(history.defaults),
+        "returns": _in_turn(history.returns),
         "deprecated": _any_of(history.deprecated),
         "replacement": history.replacement,
         "caveat": history.caveat,
@@ -91,6 +97,10 @@ def explanation(history: SymbolHistory) -> Explanation:
 def as_text(history: SymbolHistory) -> str:
     rows = (f"  {label:<12} {text}\n" for label, text in facts(history).items())
     return f"{summary(history)}\n{''.join(rows)}"
+
+
+def _in_turn(values: dict[str, str]) -> str:
+    return ", ".join(f"{value} from {first}" for first, value in values.items())
 
 
 def _any_of(specifiers: Iterable[str]) -> str:

@@ -52,6 +52,7 @@ def answer(
     python: str | None = None,
 ) -> Diagnosis:
     # Imported late, so that their patterns are not compiled for every other command.
+    from hf_compat.diagnosis import symptoms
     from hf_compat.diagnosis.from_behaviours import as_messages, of_loading
     from hf_compat.diagnosis.from_index import IndexReader
     from hf_compat.diagnosis.joining import joined
@@ -60,6 +61,7 @@ def answer(
     from hf_compat.inputs.logs import LogReader
 
     catalog = replace(library.catalog, messages=library.catalog.messages | as_messages())
+    today = setup.versions if setup else {}
     matcher = Matcher(catalog, library.causes())
     reader = LogReader(matcher.may_match, matcher.cues, _spellings(library.catalog))
     raised = reader.of_text(log) if file is None else reader.of_file(os.fspath(file))
@@ -80,7 +82,10 @@ def answer(
     for error, where in () if matches else matcher.symbols.items():
         matches += of_loading(error, where, symbols, setup.versions if setup else {})
     ruled_out += tuple(index.ruled_out)
-    if not matches:
+    if not matches and (jumps := symptoms.jumps_in(reader.complaint, today)):
+        matches = symptoms.silent_changes(reader.complaint, jumps)
+        notes = [symptoms.how_to_settle(jumps)]
+    elif not matches:
         notes += dict.fromkeys(index.hints)
         notes += (each.note for each in matcher.notes.values() if each.alone)
         is_explained = bool(index.hints or matcher.notes)

@@ -51,6 +51,8 @@ class Availabilities:
         caller = caller_of(error, frames)
         if error.fault in ("model-type", "taken-type"):
             return [self._of_model_type(error, caller)]
+        if error.fault == "flag":
+            return [self._of_flag(error)]
         if error.fault in ("module", "name"):
             owner = error.owner or error.name.rpartition(".")[0] or error.name
             package = self._index.package_of(owner)
@@ -117,6 +119,25 @@ class Availabilities:
             gap = self._in_the_defining_package(self._gap(package, [base], error, caller), error)
             was_added = gap.works[-1:] == self._index.releases(gap.package)[-1:]
             yield gap.reversed("expected") if calling == gap.package and was_added else gap
+
+    def _of_flag(self, error: SymbolError) -> Availability:
+        """A framework's own, which any class of arguments in the error's modules may take."""
+        modules = error.owner.split()
+        package = self._index.package_of(modules[0]) or ""
+        named = (f"{module}.{name}" for module in modules for name in self._index.names(module))
+        classes = [each for each in named if each.endswith(("Arguments", "InputConfig"))]
+        takers = set[str]()
+
+        def state(stack: View, owner: str) -> State | None:
+            if not (cls := find(stack, owner)) or cls.kind != "class":
+                return None
+            found = stack.member(cls, error.name).found
+            takers.update([found.package] if found else [])
+            return bool(found), 0
+
+        gap = self._sorted(package, classes, state, None) if classes else None
+        # What it inherits is for the other package to explain.
+        return gap if gap and takers == {package} else Availability(package, "", [], [], None)
 
     def _of_model_type(self, error: SymbolError, caller: Frame | None) -> Availability:
         package, known = self._index.package_of(error.owner) or "", self._index.model_types()

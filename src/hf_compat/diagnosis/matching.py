@@ -133,7 +133,8 @@ def _symbols(
 ) -> Iterator[symbol_errors.SymbolError]:
     """The `name` group may be a list of quoted options."""
     if message.fault:
-        listed = re.findall(r"['\"](?:--)?([A-Za-z]\w*)['\"]", details["name"])
+        dashes = "--" if "'--" in details["name"] else "(?:--)?"  # then the rest are values
+        listed = re.findall(rf"['\"]{dashes}([A-Za-z]\w*)['\"]", details["name"])
         function = "__init__" if message.fault == "keyword" else ""
         for name in listed[:_MOST_SYMBOLS] or [details["name"]]:
             yield symbol_errors.SymbolError(

@@ -1,12 +1,15 @@
 """Moves: of one package where the user's versions are not known, and else the resolver's."""
 
-from collections.abc import Container, Iterable, Sequence
+import re
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from hf_compat.answers import Fix, Match
+from hf_compat.catalog.reviving import distributions_of
 from hf_compat.rules.rule import Rule
+from hf_compat.snapshot.exits import Exits
 from hf_compat.verdict.remedies import install_line
 from hf_compat.versions import parse_version, series
 
@@ -36,6 +39,37 @@ def way_out(package: str, mine: str, works: Sequence[str], yanked: Container[str
 def best_first(moves: Iterable[Move], costly: str = "") -> list[Move]:
     """Upgrades come first, since old releases have other faults."""
     return sorted(moves, key=lambda each: (each.package == costly, each.direction == "down"))
+
+
+def out_of(exits: Mapping[str, Exits], costly: str) -> list[Move]:
+    """For each package, to the nearest release above, or else to the nearest below."""
+    moves = (
+        Move(name, "up", above) if above else Move(name, "down", below or "")
+        for name, (below, above) in exits.items()
+        if above or below
+    )
+    return best_first(moves, costly)
+
+
+def lacking_in(rule: Rule) -> str:
+    """The package whose absence is the fault, if it is one."""
+    module = re.search(r"No module named '(\w+)'", rule.error)
+    absent = [name for name in rule.ranges if rule.needs_absent(name)]
+    known = distributions_of(module[1]) if module else ()
+    is_old_only = bool(known and known[0] in rule.ranges and known[0] not in absent)
+    return "" if is_old_only else rule.lacking or next(iter((*known, *absent)), "")
+
+
+def with_moves(match: Match, rule: Rule, moves: Sequence[Move], sentence: str) -> Match:
+    """`sentence` has {} for the moves. What is merely missing is installed instead."""
+    said = sentence.format(", or ".join(map(str, moves))) if moves else ""
+    if lacking := lacking_in(rule):
+        return replace(
+            match, fix=f"Install {lacking}. {said}".strip(), install=f"pip install {lacking}"
+        )
+    nowhere = f"No release of {' or '.join(match.packages)} is known to avoid it."
+    fix = f"{match.fix} {said}".strip() or nowhere
+    return replace(match, fix=fix, install=moves[0].install if moves else "")
 
 
 def changes_in_words(pins: Fix) -> str:

@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from hf_compat.answers import Fix, Match
 from hf_compat.catalog.schema import Catalog, Message
 from hf_compat.diagnosis.matching import Candidate
-from hf_compat.diagnosis.moves import Move, as_rule, best_first, with_pins
+from hf_compat.diagnosis.moves import as_rule, out_of, with_moves, with_pins
 from hf_compat.diagnosis.symbol_errors import parse
 from hf_compat.environment import Environment
 from hf_compat.rules.rule import ANY_MODEL, Rule
@@ -136,7 +136,10 @@ def _match(catalog: Catalog, candidate: Candidate, fix_for: Callable[[Rule], Fix
     anyone = models & {"", ANY_MODEL} or advice
     summary = breakage.summary
     if summary == breakage.error or " crashes with " in summary:
-        summary = f"real runs raised this error with {_in_words(culprits)}"
+        case = breakage.checks[0]
+        own = "" if anyone else f" of {case.model}"
+        checks = catalog.probes[case.probe].summary
+        summary = f"with {_in_words(culprits)}, the {case.probe} probe{own} crashes ({checks})"
     match = replace(
         match,
         kind=breakage.kind,
@@ -151,22 +154,15 @@ def _match(catalog: Catalog, candidate: Candidate, fix_for: Callable[[Rule], Fix
     if _is_undated(candidate):
         summary = f"your {breakage.packages[0]} does not take an argument that it is given here"
         return replace(match, summary=summary, implies=())
-    return with_pins(_with_exits(catalog, cause, match), fix_for(breakage), before=advice)
+    return with_pins(_with_exits(catalog, cause, breakage, match), fix_for(breakage), before=advice)
 
 
-def _with_exits(catalog: Catalog, cause: Cause, match: Match) -> Match:
-    """For each culprit, the nearest release above that passed, or else the nearest below."""
-    exits = (
-        Move(name, "up", above) if above else Move(name, "down", below or "")
-        for name, (below, above) in cause.exits.items()
-        if above or below
-    )
-    if not (moves := best_first(exits, catalog.dependencies.backend)):
-        names = " or ".join(match.packages)
-        unproven = f"Move {names} out of that range: `compat resolve` gives versions that passed."
-        return replace(match, fix=match.fix or unproven)
-    fix = f"{match.fix} Moving {', or '.join(map(str, moves))} was seen to work."
-    return replace(match, fix=fix.strip(), install=moves[0].install)
+def _with_exits(catalog: Catalog, cause: Cause, rule: Rule, match: Match) -> Match:
+    costly = catalog.dependencies.backend
+    if moves := out_of(cause.exits, costly):
+        return with_moves(match, rule, moves, "Moving {} was seen to work.")
+    unproven = "Try moving {}: no run has failed so there, though none has passed either."
+    return with_moves(match, rule, out_of(cause.borders, costly), unproven)
 
 
 def _of_message(

@@ -47,6 +47,7 @@ def _fact(gap: Availability, error: SymbolError, releases: Sequence[str]) -> str
         }[gap.role]
     return {
         "keyword": f"{callee} takes {name} only in {works}",
+        "flag": f"{name} is an option only in {works}",
         "too-many": f"{callee} takes that many arguments only in {works}",
         "required": f"{callee} can be called without {name} only in {works}",
         "attribute": f"{owner}.{name} is only in {works}",
@@ -72,7 +73,9 @@ def edit(
         return f"Or use {replacement.new} in place of {error.owner}."
     if gap.role == "expected" or (gap.caller and gap.caller.is_model_code and is_gone):
         return "Or take a newer revision of the model's code."
-    unplaced = "your options" if error.worded_by and error.fault == "keyword" else "your code"
+    unplaced = (
+        "your options" if error.worded_by and error.fault in ("keyword", "flag") else "your code"
+    )
     place = f"{location.file}, line {location.line}" if location else unplaced
     if replacement:
         home, _, last = replacement.new.rpartition(".")
@@ -87,6 +90,7 @@ def edit(
         "too-many": "pass fewer arguments",
         "required": f"pass {error.name}",
         "keyword": f"do without {error.name}",
+        "flag": f"do without {error.name}",
         "taken-type": "register it with exist_ok=True",
         "model-type": "",
     }.get(error.fault, (f"do without {error.name}" if is_gone else ""))

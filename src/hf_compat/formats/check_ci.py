@@ -3,9 +3,10 @@
 import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, count
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
@@ -22,6 +23,7 @@ from hf_compat.versions import in_words
 _SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _SARIF_ESCAPES = {"{": "{{", "}": "}}", "[": r"\[", "]": r"\]", "\\": "\\\\"}
 _LONGEST_DESCRIPTION = 1000  # code scanning's limit
+_MOST_ANNOTATIONS = 10  # of each level, in one step
 _MORE = "`compat check -v` gives the details, and `--ignore` with this rule's id sets it aside."
 _RUN = "No stored run settles these versions. `compat check --run` installs and probes them."
 
@@ -97,8 +99,17 @@ def annotations(answer: Checked) -> str:
     def escaped(value: str, also: str = "") -> str:
         return re.sub(f"[%\r\n{also}]", lambda found: quote(found[0]), printable(value))
 
-    lines = []
-    for each in _remarks(answer):
+    # Each cause comes once before any comes again, and the last that GitHub keeps counts the rest.
+    turns, lines = defaultdict[str, Iterator[int]](count), []
+    ranked = [(next(turns[each.id]), each) for each in _remarks(answer)]
+    kept: list[_Remark] = []
+    for level in ("error", "warning", "note"):
+        own = [each for _, each in sorted(ranked, key=lambda e: e[0]) if each.level == level]
+        if rest := own[_MOST_ANNOTATIONS - 1 :] if own[_MOST_ANNOTATIONS:] else []:
+            words = f"{len(rest)} more are in the job's summary."
+            own[_MOST_ANNOTATIONS - 1 :] = [rest[0]._replace(id="more", message=words)]
+        kept += own
+    for each in kept:
         file, line = _in_repository(each.place), str(each.place.line)
         properties = {"title": f"compat: {each.id}", "file": file, "line": line}
         listed = ",".join(f"{name}={escaped(value, ':,')}" for name, value in properties.items())

@@ -1,16 +1,16 @@
 """Answers as files for other programs."""
 
+import json
 from collections.abc import Iterable
-
-import msgspec
 
 from hf_compat.answers import Resolution, as_document
 from hf_compat.formats import text
 
 
 def as_json(document: object) -> str:
-    content = msgspec.json.encode(as_document(document))
-    return msgspec.json.format(content).decode() + "\n"
+    """A file's name that is not UTF-8 holds surrogates, which become JSON's escapes."""
+    content = json.dumps(as_document(document), indent=2, ensure_ascii=False)
+    return content.encode(errors="backslashreplace").decode() + "\n"
 
 
 def requirements(answer: Resolution) -> str:

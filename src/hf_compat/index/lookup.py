@@ -7,7 +7,7 @@ stack.signature(config).refusal(0, ["tokenizer"])
 index.history("trl.SFTConfig.max_seq_length").present
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -101,6 +101,15 @@ class Index:
             deprecated,
             having[list(having)[-1]] if having else None,
         )
+
+    def changes(self, name: str, value_in: Callable[[View, str], str | None]) -> dict[str, str]:
+        """Each value, such as a default, by the first release of a stretch that has it."""
+        package, found, last = self.package_of(name) or "", {}, None
+        for version in self.releases(package):
+            value = value_in(self.at(self.beside(package, version)), name)
+            if value and value != last:
+                found[version] = last = value
+        return found
 
     def specifiers(self, package: str, versions: Iterable[str]) -> list[str]:
         """One for each unbroken run of releases. A run that reaches the newest has no ceiling."""

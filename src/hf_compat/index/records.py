@@ -1,6 +1,8 @@
 """What the index stores of one name. docs/symbols.md describes the format."""
 
+from string import punctuation
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 
 class Record(NamedTuple):
@@ -21,6 +23,11 @@ class Record(NamedTuple):
     def values(self, key: str) -> list[str]:
         return [each[len(key) + 1 :] for each in self.flags.split() if each.startswith(f"{key}=")]
 
+    def default(self, parameter: str = "") -> str | None:
+        """A field's, or that of a function's parameter, as source. None unless it is a literal."""
+        found = self.values(f"default.{parameter}" if parameter else "default")
+        return unquote(found[0]) if found else None
+
     def may_compute(self, name: str) -> bool:
         """Whether a module may have this name though the index does not list it."""
         endings = tuple(self.values("ending"))
@@ -28,6 +35,12 @@ class Record(NamedTuple):
 
     def flagged(self, *flags: str) -> "Record":
         return self._replace(flags=" ".join(dict.fromkeys([*self.flags.split(), *flags])))
+
+
+def default_flag(source: str, parameter: str = "") -> str:
+    return (
+        f"default{parameter and f'.{parameter}'}={quote(source, safe=punctuation.replace('%', ''))}"
+    )
 
 
 VALUE, ATTRIBUTE, MAYBE = Record("value"), Record("attribute"), Record("maybe")

@@ -195,6 +195,27 @@ class View:
             return Lookup("missing", owner, name)
         return otherwise
 
+    def default(self, name: str) -> str | None:
+        """A parameter's or a field's, as source. None unless it is a literal that was recorded."""
+        owner, _, last = name.rpartition(".")
+        if not (found := self.find(owner).found):
+            return None
+        for cls in self.mro(found)[0] if found.kind == "class" else ():
+            maker, field = (
+                self.defined(cls.module, f"{cls.qualname}.{e}") for e in ("__init__", last)
+            )
+            if maker and re.search(rf"\b{last}\b", maker.record.detail):
+                return maker.record.default(last)
+            if field and field.kind == "value":
+                return field.record.default()
+        return found.record.default(last)
+
+    def annotation(self, name: str) -> str | None:
+        """The class that a function says it returns, or ? if it names no single one."""
+        found = self.find(name).found
+        is_function = found and found.kind == "function"
+        return next(iter(found.record.values("returns")), "?") if found and is_function else None
+
     def in_scope(self, user: Symbol, name: str) -> Lookup:
         """What a dotted name means in the module that defines `user`."""
         return self._walk(self.module(user.module), name.split("."), 1)

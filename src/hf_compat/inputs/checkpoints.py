@@ -21,7 +21,10 @@ SMALL_FILES = (
     *("tokenizer*.model", "spiece.model", "sentencepiece*.model"),
 )
 _PARSED = ("*config.json", "tokenizer.json", "special_tokens_map.json", "added_tokens.json")
-_HUB_ID = re.compile(r"(?:https://huggingface\.co/)?(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@([\w./-]+))?/?")
+_HUB_ID = re.compile(
+    r"(?:https://huggingface\.co/)?(?P<id>\w[\w.-]*(?:/\w[\w.-]*)?)(?:/tree/(?P<tree>[\w.-]+))?"
+    r"(?P<subfolder>(?:/\w[\w.-]*)*)(?:@(?P<revision>[\w./-]+))?/?"
+)
 
 
 class Checkpoint(Struct, frozen=True):
@@ -71,8 +74,9 @@ def open_checkpoint(typed: str) -> Checkpoint:
     elif hub_id := _HUB_ID.fullmatch(typed.strip()):
         from hf_compat.inputs import hub
 
-        folder, names, is_listed = hub.snapshot(hub_id[1], hub_id[2], is_small)
-        revision = folder.name
+        asked, inside = hub_id["revision"] or hub_id["tree"], f"{hub_id['subfolder']}/".lstrip("/")
+        top, names, is_listed = hub.snapshot(hub_id["id"], asked, inside, is_small)
+        folder, revision = top / inside, top.name
     else:
         raise UsageError(f"there is no folder {typed!r}, and that is not a Hub id.")
     small = sorted(name for name in names if is_small(name) and name[0] != ".")

@@ -26,6 +26,7 @@ def joined(listings: Sequence[ParsedRequirements]) -> ParsedRequirements:
         entries=tuple(entry for each in listings for entry in each.entries),
         notes=tuple(dict.fromkeys(note for each in listings for note in each.notes)),
         until=min((each.until for each in listings if each.until), default=None),
+        overrides=tuple(one for each in listings for one in each.overrides),
         absent=frozenset().union(*(each.absent for each in listings)),
         options=Options.named(
             (extra for each in listings for extra in each.options.extras),
@@ -87,6 +88,7 @@ def as_listed(
         builds=_builds(listing.entries, versions),
         is_installed=listing.kind in ("installed", "pasted"),
         from_source=frozenset(built),
+        overridden=frozenset((scope, each.name) for scope, each in listing.overrides),
         pinned=frozenset(each.name for each in asked if each.pin),
     )
     return setup, listing.kind == "requirements" and not whole and not setup.refusal

@@ -20,7 +20,10 @@ class Snapshot(NamedTuple):
     is_listed_by_hub: bool  # else `names` has only what is cached
 
 
-def snapshot(repository: str, revision: str | None, wanted: Callable[[str], bool]) -> Snapshot:
+def snapshot(
+    repository: str, revision: str | None, inside: str, wanted: Callable[[str], bool]
+) -> Snapshot:
+    """`inside` is a subfolder with its last slash, or nothing. The names are those in it."""
     try:
         from huggingface_hub import constants
     except ImportError as error:
@@ -30,40 +33,50 @@ def snapshot(repository: str, revision: str | None, wanted: Callable[[str], bool
     try:
         if constants.HF_HUB_OFFLINE:
             raise ToolError("HF_HUB_OFFLINE is set, and it is not cached")
-        return _download(repository, revision, wanted)
+        return _download(repository, revision, inside, wanted)
     except UsageError:
         raise
     except Exception as error:  # each release of the client raises its HTTP library's own classes
         is_gone = _is(error, "RevisionNotFoundError", "HFValidationError")
-        if not is_gone and (folder := _cached(repository, revision)):
-            return Snapshot(folder, {e.name for e in folder.iterdir() if e.is_file()}, False)
+        if not is_gone and (top := _cached(repository, revision, inside)):
+            return Snapshot(top, {e.name for e in (top / inside).iterdir() if e.is_file()}, False)
         raise _explained(error, repository, revision) from error
 
 
-def _download(repository: str, revision: str | None, wanted: Callable[[str], bool]) -> Snapshot:
+def _download(
+    repository: str, revision: str | None, inside: str, wanted: Callable[[str], bool]
+) -> Snapshot:
     from huggingface_hub import hf_hub_download, model_info
 
     found = model_info(repository, revision=revision, timeout=30)
-    names = {each.rfilename for each in found.siblings or ()}
+    listed = (each.rfilename for each in found.siblings or ())
+    names = {each.removeprefix(inside) for each in listed if each.startswith(inside)}
     # By commit, since a branch's name would move the cache's ref away from the user's weights.
-    paths = [hf_hub_download(repository, e, revision=found.sha) for e in filter(wanted, names)]
+    paths = [
+        hf_hub_download(repository, inside + e, revision=found.sha) for e in filter(wanted, names)
+    ]
     if not paths:
-        raise UsageError(f"{repository} has no config or tokenizer files.")
+        homes = sorted(e.removesuffix("/config.json") for e in names if e.endswith("/config.json"))
+        hint = f" Name a subfolder, such as {repository}/{inside}{homes[0]}." if homes else ""
+        raise UsageError(f"{repository}/{inside} has no config or tokenizer files.{hint}")
     leading = next((each for each in _LEADING_FILES if each in names), None)
-    if leading and not _cached(repository, revision):  # this writes the ref that it lacks
-        hf_hub_download(repository, leading, revision=revision)
-    return Snapshot(Path(paths[0]).parent, names, True)
+    if leading and not _cached(repository, revision, inside):  # this writes the ref that it lacks
+        hf_hub_download(repository, inside + leading, revision=revision)
+    return Snapshot(Path(paths[0]).parents[inside.count("/")], names, True)
 
 
-def _cached(repository: str, revision: str | None) -> Path | None:
+def _cached(repository: str, revision: str | None, inside: str) -> Path | None:
     """The snapshot that the cache's ref names, which is the one that transformers would load."""
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        paths = [try_to_load_from_cache(repository, e, revision=revision) for e in _LEADING_FILES]
+        paths = [
+            try_to_load_from_cache(repository, inside + e, revision=revision)
+            for e in _LEADING_FILES
+        ]
     except (OSError, ValueError):
         return None
-    return next((Path(each).parent for each in paths if isinstance(each, str)), None)
+    return next((Path(e).parents[inside.count("/")] for e in paths if isinstance(e, str)), None)
 
 
 def _is(error: Exception, *classes: str) -> bool:

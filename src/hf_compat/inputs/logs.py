@@ -125,6 +125,7 @@ class LogReader:
         self._wanted, self._cues, self._packages = wanted, cues, packages
         self._times_read = Counter[str]()
         self.versions: dict[str, str] = {}  # that the log states, once it has been read
+        self.complaint = ""  # all of it, if it is short and names no exception
 
     def of_file(self, name: str) -> Iterator[Raised]:
         with open_bytes(name) as file:
@@ -158,6 +159,8 @@ class LogReader:
             if is_head or is_wanted:
                 self.versions |= stated(f"{text}\n{block}", self._packages)
             if not block:
+                is_prose = size < _BEFORE and not (_KIND_END.search(text) or _START.search(text))
+                self.complaint = text if is_prose else ""
                 return
             line += kept.count("\n", start, end)
             kept, start = kept[max(0, end - _BEFORE) :], min(end, _BEFORE)

@@ -100,6 +100,27 @@ def default_input(files_first: bool = False) -> tuple[list[str], str | None]:
     )
 
 
+def lists_among(files: Sequence[str]) -> list[str]:
+    """The requirements files that name a library, but for the one that a bare `check` reads."""
+    if missing := next((each for each in files if not os.path.exists(each)), None):
+        raise UsageError(f"there is no file {missing}.")
+    default = next(declarations.present(root(), _LOCKS), "")
+    named = (e for e in files if re.search(r"(^|[/\\])requirements.*\.(txt|in)$", e))
+    return [
+        each
+        for each in named
+        if os.path.realpath(each) != os.path.realpath(default)
+        and not (each.endswith(".in") and os.path.exists(f"{each[:-3]}.txt"))
+        and _declaration(_libraries(), True, (os.path.abspath(each),))
+    ]
+
+
+def has_own_list() -> bool:
+    return bool(
+        settings().requirements or _declaration(_libraries(), True, (*_LOCKS, *_DECLARATIONS))
+    )
+
+
 def uses_libraries() -> bool:
     """Whether a file that lists the project's packages, or a script at its top, has one."""
     top, libraries = root(), _libraries()

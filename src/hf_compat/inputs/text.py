@@ -9,6 +9,7 @@ from hf_compat.errors import UsageError
 
 STDIN = "-"
 LARGEST_FILE = 10 * 2**20
+LARGEST_NOTEBOOK = 200 * 2**20  # most of which is saved plots
 
 
 def label(name: str) -> str:
@@ -26,6 +27,7 @@ def open_bytes(name: str) -> io.BufferedReader:
 
 def read_text(name: str, limit: int = LARGEST_FILE) -> str:
     """With `\\n` line ends. Comments in a legacy encoding are harmless, so no byte is refused."""
+    limit = LARGEST_NOTEBOOK if name.lower().endswith(".ipynb") else limit
     with open_bytes(name) as file:
         content = file.read(limit + 1)
     if len(content) > limit:

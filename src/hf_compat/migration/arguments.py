@@ -1,22 +1,28 @@
-"""Rewrites for a keyword that is gone: it does nothing now, or belongs to another object."""
+"""Rewrites for a keyword that a call no longer takes."""
 
 import ast
-import re
 
-from msgspec.structs import replace
-
-from hf_compat.catalog.renames import load_renames
+from hf_compat.catalog.renames import Keyword, load_renames
+from hf_compat.migration import keywords
 from hf_compat.migration.calls import COMMENT, Calls
 from hf_compat.scripts.edits import Change, Editor
 from hf_compat.scripts.needs import Failure
-from hf_compat.scripts.reader import parsing
 from hf_compat.scripts.reader.terms import dotted_name, named, term
-from hf_compat.scripts.reader.uses import Place, Use
+from hf_compat.scripts.reader.uses import Use
 from hf_compat.scripts.stacks import Stack
 
 _BITS = ("load_in_4bit", "load_in_8bit")
 # Where trl's configs start from other values than the TrainingArguments that they replace.
 _OF_PLAIN_ARGUMENTS = {"learning_rate": "5e-5", "bf16": "False"}
+
+
+def declared_for(use: Use, stack: Stack) -> Keyword | None:
+    """Not if the release lacks the keyword that is to replace it."""
+    found = load_renames().keywords.get(use.need.args[1]) if use.need.op == "keyword" else None
+    is_taken = (
+        not found or not found.new or stack.outcome(term("keyword", use.need.args[0], found.new))
+    )
+    return found if is_taken is True else None
 
 
 def in_python(calls: Calls, use: Use, stack: Stack) -> list[Change]:
@@ -25,10 +31,9 @@ def in_python(calls: Calls, use: Use, stack: Stack) -> list[Change]:
     call, keyword = next((e for e in found if tree.start(e[1]) == use.place), (None, None))
     if not (call and keyword):
         return []
-    value, callee = ast.unparse(keyword.value), dotted_name(use.need.args[0])
-    has_effects = any(isinstance(each, ast.Call) for each in ast.walk(keyword.value))
-    if load_renames().is_dropped(name, value) and not has_effects:
-        return calls.without(call, keyword)
+    callee = dotted_name(use.need.args[0])
+    if declared := declared_for(use, stack):
+        return keywords.in_call(calls, call, keyword, declared)
     if name in _BITS and callee.endswith(".from_pretrained"):
         return _quantised(calls, call, keyword)
     owner = callee.removesuffix(".__init__")
@@ -94,34 +99,6 @@ def _moved(
         if tree.evidently_lacks(maker, (field,)):
             changes += calls.with_keyword(maker, f"{field}={old}", COMMENT)
     return [*changes, *calls.replaced(maker.func, spelt[0]), *spelt[1]]
-
-
-def in_text(editor: Editor, use: Use) -> list[Change]:
-    """A key on one line of a config, or a flag of a launch line."""
-    place, name, line = use.place, use.need.args[1], editor.line(use.place)
-    if parsing.is_config(place.file):
-        found = re.fullmatch(
-            rf"""\s*(?:{name}: *([^\s#&*|>{{\[]+)\s*(?:#.*)?|"{name}": *([^,\s]+),\s*)""", line
-        )
-        is_dropped = found and load_renames().is_dropped(name, found[1] or found[2])
-        return [Change(replace(place, column=0), len(line.encode()), "")] if is_dropped else []
-    start = replace(place, column=place.column - 2)
-    flag = re.match(
-        rf"""--{name}(?:[= ](?!-)([\w./${{}}-]+|"[\w./${{}}-]+"))?(?![^\s"')]) ?""",
-        editor.rest(start),
-    )
-    if not flag or not load_renames().is_dropped(name, flag[1] or "true"):
-        return []
-    is_alone = line.strip().removesuffix("\\").strip() == flag[0].strip()
-    if is_alone and line.endswith("\\"):
-        return [Change(replace(place, column=0), len(line.encode()), "")]
-    changes = [Change(start, len(flag[0].encode()), "")]
-    above = Place(place.file, 0, place.line - 1)
-    # The line above must not run on into whatever follows.
-    if is_alone and place.line > 1 and (ending := re.search(r" *\\$", editor.line(above))):
-        column = len(editor.line(above).encode()) - len(ending[0])
-        changes.append(Change(replace(above, column=column), len(ending[0]), ""))
-    return changes
 
 
 def of_adamw(calls: Calls, editor: Editor, use: Use) -> list[Change]:

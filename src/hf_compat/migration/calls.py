@@ -81,12 +81,16 @@ class Calls:
 
     def written(self, node: ast.AST, seen: Seen | None, write: Write) -> list[Change]:
         """A behaviour's declared rewrite."""
-        start, end = self.tree.start(node), self.tree.end(node)
         named = node.func if isinstance(node, ast.Call) else node
         if write.keyword and isinstance(node, ast.Call):
             return self.with_keyword(node, write.keyword, COMMENT)
         if write.value and seen and isinstance(node, ast.Call):
             return self.replaced(arguments_of(node)[next(iter(seen.having))], write.value)
+        if write.argument and seen and isinstance(node, ast.Call):
+            given = next(e for e in node.keywords if e.arg in seen.having)
+            return self.replaced(given, write.argument.replace("{}", self.source(given.value)))
+        if write.instead:
+            return self.replaced(node, write.instead)
         if write.name is not None and isinstance(named, ast.Attribute):
             at = replace(
                 self.tree.end(named), column=self.tree.end(named).column - len(named.attr) - 1
@@ -95,9 +99,7 @@ class Calls:
             return [Change(at, len(named.attr) + 1, write.name)] if is_dotted else []
         if write.layers and isinstance(node, ast.expr):
             return self._by_layer(node)
-        if write.around:
-            return [Change(start, 0, f"{write.around}("), Change(end, 0, ")")]
-        return [Change(end, 0, write.after)] if write.after else []
+        return [Change(self.tree.end(node), 0, write.after)] if write.after else []
 
     def _by_layer(self, cache: ast.expr) -> list[Change]:
         """Only if every index is of the form [layer][0] or [layer][1]."""

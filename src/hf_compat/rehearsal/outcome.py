@@ -33,6 +33,7 @@ _OF_THE_REHEARSAL = {
     r"^(MemoryError|EOFError)|can't allocate memory|No space left": "this machine could not run it",
 }
 _OF_AN_EMPTY_LOOP = ("ZeroDivisionError", "StopIteration", "UnboundLocalError", "AssertionError")
+_OF_COLUMNS = re.compile(r"^KeyError|[Cc]olumn")
 _OF_RANKS = re.compile(r"[Gg]loo|process group|[Dd]istributed|DDP|Connection (closed|reset)")
 
 
@@ -93,7 +94,11 @@ def _obstacle(record: Record, error: str) -> str:
     if record.obstacle:
         return f"It stopped{where}: {record.obstacle}"
     reasons = (words for pattern, words in _OF_THE_REHEARSAL.items() if re.search(pattern, error))
-    if seen and _IN_SHARDING.search(seen.traceback):
+    if record.has_other_data and _OF_COLUMNS.search(error):
+        reason = "the data that stands in may lack a column that it reads"
+    elif "Attention mask should be" in error and any("flash" in e.what for e in record.replaced):
+        reason = "plain attention, which stands in for flash-attn, checks what that does not"
+    elif seen and _IN_SHARDING.search(seen.traceback):
         reason = _UNSHARDED
     elif not seen and record.exit_code in (126, 127):
         reason = "a program that it starts is not on this machine"

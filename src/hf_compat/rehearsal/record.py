@@ -77,6 +77,7 @@ class Record(Struct):
     obstacle: str = ""  # the last error that the rehearsal itself raised
     replaced: list[Replaced] = []
     substituted: dict[str, str] = {}  # models whose own files were not used
+    has_other_data: bool = False  # --data stood in
     files: list[str] = []  # of the user's, that it imported or read as configs
     places: dict[str, Location] = {}  # the user's line for data, settings, weights and step
     output: str = ""  # its end
@@ -115,6 +116,8 @@ def _add(record: Record, event: dict[str, Any], shown: Shown) -> None:
                 record.replaced.append(each)
         case "substituted":
             record.substituted[event["name"]] = event["by"]
+        case "other-data":
+            record.has_other_data = True
         case "data" if record.loaded_rows is None:
             record.loaded_rows = event["rows"]
         case "rows":

@@ -52,6 +52,7 @@ class Stage:
     memory: int
     progress: Callable[[str], None]
     edited: Mapping[str, bytes] = field(default_factory=dict)  # files, for a run that follows
+    edited_words: Sequence[str] = ()
 
 
 def run(stage: Stage, ready: Ready, *, follows: bool, ranks: int = 2, rows: int = ROWS) -> Record:
@@ -77,9 +78,8 @@ def run(stage: Stage, ready: Ready, *, follows: bool, ranks: int = 2, rows: int 
         }
         (scratch / "request.json").write_text(json.dumps(request), encoding="utf-8")
         variables = _variables(scratch, ready, box)
-        command = as_started(
-            stage.words, scratch, variables["PATH"], stage.edited if follows else {}
-        )
+        words = stage.edited_words if follows and stage.edited_words else stage.words
+        command = as_started(words, scratch, variables["PATH"], stage.edited if follows else {})
         copying = _copying(stage.edited if follows else {}, scratch, box)
         record = Record(ready.versions, ready.python)
         with output.open("wb") as log:

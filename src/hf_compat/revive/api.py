@@ -118,7 +118,9 @@ def _question(
     library: ResultStore, request: Request, asked: Asked, subject: Subject, code: OwnCode
 ) -> Question:
     catalog = library.catalog
-    used = [each for each in code.tasks if applies(catalog, subject.model, each)]
+    # Data is often loaded by a function that is looked up by its name.
+    loading = {"datasets"}.intersection(code.scripts.possible_tasks if code.scripts else ())
+    used = [each for each in (*code.tasks, *loading) if applies(catalog, subject.model, each)]
     return parse_question(
         catalog,
         {*library.locked_packages, *catalog.neighbours} if asked.holds else (),

@@ -27,7 +27,10 @@ def is_binding(fault: Fault, locker: Locker) -> bool:
     if fault.location or any(each.probe.startswith("import") for each in fault.checks):
         return True
     is_pinned = all("==" in locker.bounds(each) for each in rule.packages)
-    is_too_old_for_the_probe = rule.is_predating and "model type" not in rule.error
+    # A rule that was read and names one package is about what the probe itself uses.
+    is_too_old_for_the_probe = (rule.is_predating or rule.basis == "source") and (
+        "model type" not in rule.error and (rule.is_predating or len(rule.ranges) == 1)
+    )
     return not (is_pinned or rule.is_silent or is_too_old_for_the_probe or rule.basis == "declared")
 
 

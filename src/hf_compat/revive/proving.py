@@ -20,7 +20,7 @@ from hf_compat.revive.moving import settled
 from hf_compat.verdict.judge import Judge, Judgement
 
 _STEPS_BACK = (30, 60, 120, 240)  # days; authors seldom upgrade on the day that they commit
-_MOST_TRIES = 8
+_MOST_TRIES, _MOST_REPEATS = 8, 3
 
 
 def proven(
@@ -35,7 +35,7 @@ def proven(
     """The first that passes, or else the last try that only added packages."""
     end, steps, unrun = time.monotonic() + budget, iter(_STEPS_BACK), set[str]()
     kept: tuple[Judgement, Rehearsal, list[Move]] | None = None
-    first_day = locker.day
+    first_day, errors = locker.day, list[str]()
     for _ in range(_MOST_TRIES):
         setup, parts = judgement.setup, locker.library.catalog.dependencies
         pins = {k: e for k, e in setup.versions.items() if not parts.comes_with_torch(k)}
@@ -60,7 +60,8 @@ def proven(
             kept = judgement, found, list(locker.moves)
         error_text = found.findings[0].error if found.findings else found.obstacle
         progress(f"It did not pass: {' '.join(error_text.split())[:200]}")
-        if time.monotonic() > end:
+        errors.append(error_text)
+        if time.monotonic() > end or errors.count(error_text) == _MOST_REPEATS:
             break
         if (name := _missing(error_text)) and name not in {*setup.versions, *locker.names}:
             locker.needs.added[name] = "the rehearsal needed it"
@@ -103,5 +104,6 @@ def _may_be_the_versions(found: Rehearsal) -> bool:
 
 
 def _is_in_deepspeed(found: Rehearsal) -> bool:
-    error = found.record.error
-    return "-packages/deepspeed/" in (error.traceback if error else found.record.output)
+    record = found.record
+    text = record.error.traceback if record.error else record.output
+    return "-packages/deepspeed/" in text or record.obstacle.startswith("deepspeed")

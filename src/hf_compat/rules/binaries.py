@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from hf_compat.catalog.checklist import ProbeCase
-from hf_compat.catalog.schema import EACH_MODEL, Catalog, Extension
+from hf_compat.catalog.schema import EACH_MODEL, Catalog
 from hf_compat.environment import Environment
 from hf_compat.errors import UsageError
 from hf_compat.names import LONGEST_NAME
@@ -90,29 +90,36 @@ def _extensions(catalog: Catalog, environment: Environment) -> Iterator[Rule]:
         label = environment.builds.get(name, "")
         if not (name in versions and label):
             continue
-        for topic, reason, is_certain in _misfits(catalog, environment, extension, label):
+        is_loaded = all(
+            in_range(versions[k], e) for k, e in extension.eager.items() if k in versions
+        )
+        for topic, reason, is_certain in _misfits(catalog, environment, name, label):
             yield _rule(
                 catalog,
                 f"{name}-built-for-another-{topic}",
                 f"{name} {versions[name]}+{label} {reason}",
                 {each: f"=={versions[each]}" for each in (name, backend)},
-                extension.breaks if is_certain else (),
+                extension.breaks if is_certain and is_loaded else (),
                 extension.source,
             )
 
 
 def _misfits(
-    catalog: Catalog, environment: Environment, extension: Extension, label: str
+    catalog: Catalog, environment: Environment, name: str, label: str
 ) -> Iterator[tuple[str, str, bool]]:
     """Each with its topic, its words, and whether loading the package surely fails."""
     backend, build = catalog.dependencies.backend, Build.labelled(label)
-    version = environment.versions[backend]
+    version, extension = environment.versions[backend], catalog.binaries.extensions[name]
     devices = _devices_of_torch(catalog, environment)
     on_cuda = all(each[0].isdigit() for each in devices)
     # Without CUDA, nothing loads a package of GPU kernels.
     is_loaded = on_cuda or not build.torch
     if build.torch and build.torch != minor_of(version):
-        yield backend, f"was built for {backend} {build.torch}, not {version}", is_loaded
+        may_load = extension.outlives and in_range(
+            build.torch, f">={extension.outlives},<{version}"
+        )
+        words = f"was built for {backend} {build.torch}, not {version}"
+        yield backend, words, is_loaded and not may_load
     if build.device and devices and not any(_agree(build.device, e, 2) for e in devices):
         digits = 2 if extension.same_cuda == "minor" else 1
         may_load = build.device == CPU or any(_agree(build.device, e, digits) for e in devices)
@@ -124,9 +131,18 @@ def _misfits(
     known = catalog.binaries.torch.get(minor_of(version))
     if build.new_abi and known and on_cuda and environment.target.platform == "linux-x86_64":
         abis = {str(each not in known.old_abi).lower() for each in devices}
-        if abis and build.new_abi not in abis:
-            wanted = f"cxx11abi{abis.pop().upper()}"
-            yield "abi", f"has the wrong C++ ABI: {backend} {version} needs {wanted}", True
+        # FALSE means only that the new ABI was not forced: the wheel has that of its torch.
+        is_new = (
+            build.new_abi == "true"
+            or not known.old_abi
+            or any(
+                in_range(environment.versions[name], own) and in_range(version, theirs)
+                for own, theirs in extension.forced_abi.items()
+            )
+        )
+        if abis and str(is_new).lower() not in abis:
+            kind = "new" if is_new else "old"
+            yield "abi", f"has the {kind} C++ ABI, unlike this {backend} {version}", True
 
 
 def _devices_of_torch(catalog: Catalog, environment: Environment) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ from remotezip import RemoteZip, RemoteZipError
 
 from hf_compat.catalog.schema import Catalog
 from hf_compat.errors import ToolError
-from hf_compat.package_index import IndexFile, project_files
+from hf_compat.package_index import IndexFile, project_files, session
 from hf_compat.store.files import read_releases, read_runs, write_releases
 from hf_compat.store.records import WHEEL_PLATFORMS, Release
 
@@ -79,7 +79,7 @@ def fetch_releases(
         )
 
     try:
-        with requests.Session() as client, ThreadPoolExecutor(8) as pool:
+        with session() as client, ThreadPoolExecutor(8) as pool:
             by_version = _final_releases(project_files(package, TIMEOUT))
             return list(pool.map(lambda item: describe(*item), sorted(by_version.items())))
     except (requests.RequestException, RemoteZipError) as error:

@@ -26,7 +26,11 @@ def resolve_today(
 def _resolve(listing: ParsedRequirements, entries: list[Entry]) -> dict[str, str]:
     constraints = _lines(each for each in entries if each.only_constrains)
     asked = _lines(each for each in entries if not each.only_constrains)
-    return resolve(asked, listing.target, constraints=constraints, until=listing.until)
+    # One that is for a single package counts for all here. The judge minds the others' bounds.
+    overrides = _lines(each for _, each in listing.overrides)
+    return resolve(
+        asked, listing.target, constraints=constraints, overrides=overrides, until=listing.until
+    )
 
 
 def _lines(entries: Iterable[Entry]) -> list[str]:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
+from hf_compat import uv_settings
 from hf_compat.errors import ToolError
-from hf_compat.runner import uv_settings
 
 _UV = find_uv_bin()  # found here, once: the search is not safe in threads
 _PLATFORMS = {

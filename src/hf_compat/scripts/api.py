@@ -31,6 +31,7 @@ __all__ = [
     "read_project",
     "read_script_text",
     "read_scripts",
+    "read_to_rewrite",
 ]
 
 
@@ -66,6 +67,11 @@ class Code:
     @cached_property
     def tasks(self) -> tuple[str, ...]:
         return topics.tasks(self._reading, self._reached)
+
+    @cached_property
+    def possible_tasks(self) -> tuple[str, ...]:
+        """With those of code that is not evidently reached, as through a table of functions."""
+        return topics.tasks(self._reading, self._uses)
 
     @cached_property
     def switched_tasks(self) -> tuple[str, ...]:
@@ -164,6 +170,13 @@ def read_project(root: str | PathLike[str]) -> Code:
     """All but what git ignores and virtual environments. What cannot be read gets a note."""
     index = Index()
     return Code(reader.read_paths([fspath(root)], index.roots, named=False), index)
+
+
+def read_to_rewrite(paths: Sequence[str], named: bool, commands: Mapping[str, str]) -> Code:
+    """With the launch lines in Markdown, and with shell scripts that are on no disk."""
+    index = Index()
+    reading = reader.read_paths(paths, index.roots, named=named, docs=True, commands=commands)
+    return Code(reading, index)
 
 
 def read_launches(launches: "Sequence[Launch]") -> Code:

@@ -15,7 +15,7 @@ from hf_compat.scripts.reader import parsing
 from hf_compat.scripts.reader.terms import TRUE, dotted_name, is_unreached
 from hf_compat.scripts.reader.uses import Place, Reading, Use
 from hf_compat.scripts.sightings import Sighting, Tree
-from hf_compat.store.values import History, history
+from hf_compat.store.values import History, Stretch, history
 from hf_compat.versions import ReleaseSet, is_release
 
 
@@ -87,7 +87,8 @@ class Behaviours:
             return []
         if seen.unless_set and any(self._trees(rf"self\.{seen.word} *=[^=]")):
             return []
-        return [(tree, each) for tree in self._trees(seen.word) for each in tree.sightings(seen)]
+        trees = (each for each in self._trees(seen.word) if seen.fits(self._texts[each.file]))
+        return [(tree, each) for tree in trees for each in tree.sightings(seen)]
 
     @cached_property
     def _reached(self) -> dict[str, set[int]]:
@@ -109,7 +110,7 @@ class Behaviours:
                     or _is_hook(each)
                     or bool(module and not sighting.place.column and lines)
                 )
-                is_sure = sighting.is_sure or bool(each.silent and each.write)
+                is_sure = sighting.is_sure or bool(each.silent and each.write and _can_tell(each))
                 rule = rule_of(name, history(each.package, name), version)
                 parts = tree, sighting.node, each.seen, each.write if is_sure else None
                 yield Met(rule, sighting.place, is_sure and is_reached, *parts)
@@ -139,10 +140,24 @@ class Behaviours:
                     )
         for owner, fields in load_behaviours().defaults.items():
             for field in fields:
-                if change := _change(owner.partition(".")[0], f"{owner}.{field}", old, new):
-                    yield from self._defaults(owner, field, *change)
+                change = _change(owner.partition(".")[0], f"{owner}.{field}", old, new)
+                if change and not change[1].startswith("raises "):
+                    known = history(owner.partition(".")[0], f"{owner}.{field}")
+                    yield from self._defaults(owner, field, known, *change)
                 else:
                     yield from self._gained(owner, field, old, new)
+        yield from self._read_defaults(old, new)
+
+    def _read_defaults(self, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Met]:
+        known, views = load_behaviours(), (self._index.at(old), self._index.at(new))
+        for owner in (e for e in known.read.classes if any(self._trees(e.partition(".")[2]))):
+            for field in (e for e in known.read.fields if e not in known.defaults.get(owner, ())):
+                before, now = (each.default(f"{owner}.{field}") for each in views)
+                # None mostly stands for a value that is worked out later.
+                if before and now and before != now and "None" not in (before, now):
+                    values = self._index.changes(f"{owner}.{field}", View.default).items()
+                    read = History(tuple(Stretch(*each) for each in values))
+                    yield from self._defaults(owner, field, read, before, now)
 
     def _gained(
         self, owner: str, field: str, old: Mapping[str, str], new: Mapping[str, str]
@@ -163,9 +178,11 @@ class Behaviours:
                 lacking = (each for each in calls if tree.evidently_lacks(each, (field,)))
                 yield from (Met(rule, tree.start(each), False) for each in lacking)
 
-    def _defaults(self, owner: str, field: str, before: str, now: str) -> Iterator[Met]:
+    def _defaults(
+        self, owner: str, field: str, known: History, before: str, now: str
+    ) -> Iterator[Met]:
         package, _, cls = owner.partition(".")
-        versions = history(package, f"{owner}.{field}").unlike(before)
+        versions = known.unlike(before)
         words = f"the default of {cls}'s {field} is {now}, where it was {before}"
         name = f"default-{cls}-{field}".lower().replace("_", "-")
         rule = _rule(name, package, f"{words}; set it", f"WrongValue: {words}", versions)
@@ -229,11 +246,15 @@ def _is_hook(behaviour: Behaviour) -> bool:
     return bool(behaviour.seen and behaviour.seen.callback)
 
 
+def _can_tell(behaviour: Behaviour) -> bool:
+    return bool(behaviour.seen and behaviour.seen.is_sure)
+
+
 def _change(
     package: str, probe: str, old: Mapping[str, str], new: Mapping[str, str]
 ) -> tuple[str, str] | None:
     if not all(package in each and is_release(each[package]) for each in (old, new)):
         return None
     before, now = (history(package, probe).at(each[package]) for each in (old, new))
-    is_changed = before and now and before.value != now.value and not (before.raises or now.raises)
+    is_changed = before and now and before.value != now.value and not before.raises
     return (before.value, now.value) if before and now and is_changed else None

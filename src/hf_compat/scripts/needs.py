@@ -1,5 +1,6 @@
 """Whether one stack meets a need of the user's code, and if not, what Python raises."""
 
+import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import cache
@@ -70,7 +71,7 @@ class UseChecker(SymbolResolver):
         first = thing.symbols[0]
         if first.kind == "module":
             return Failure("AttributeError", f"module '{first.module}' has no attribute '{name}'")
-        if not any(name in self._history.names_of(each) for each in thing.symbols):
+        if not any(name in self._history.names_of(each) for each in self.classes(owner)):
             return None
         subject = (
             f"'{first.qualname}' object" if thing.is_instance else f"type object '{first.qualname}'"
@@ -82,13 +83,15 @@ class UseChecker(SymbolResolver):
         return cls.record.has("dataclass") and not (has_hook or cls.record.values("by"))
 
     def meets(self, need: Term) -> bool:
-        """Behind a `__getattr__`, only what is a method elsewhere is known to be gone."""
+        """Behind a `__getattr__`, only what is a method or property elsewhere is surely gone."""
         if need.op != "attr" or self.outcome(need) is not True:
             return self.outcome(need) is True
         found = self.member(*need.args).found
         stores = self.conventions.classes.stores
-        is_stored = any(each.qualname in stores for each in self.classes(need.args[0]))
-        return not is_stored or bool(found and found.kind == "function")
+        served = [stores[e.qualname] for e in self.classes(need.args[0]) if e.qualname in stores]
+        if found and found.kind == "property":
+            return not any(re.fullmatch(each, need.args[1]) for each in served)
+        return not served or bool(found and found.kind == "function")
 
     def _keyword(self, callee: Term, name: str) -> Outcome:
         if not (signature := self.signature(callee)):

@@ -1,7 +1,9 @@
 """The edits for failing uses. One is offered only if the code then does what it did before."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 
 from hf_compat.index.replacements import Replacement
@@ -22,6 +24,7 @@ class Rewriter:
         for each in uses:
             self._files[each.need].add(each.place.file)
         self._drop_in = cache(self._find_drop_in)
+        self._sections = {at: each for each in reading.sections for at in each.keys.values()}
 
     def changes(self, failing: Sequence[Use]) -> dict[Use, list[Change]]:
         found = {use: self._changes(use) for use in failing}
@@ -33,6 +36,10 @@ class Rewriter:
             if self._leaves_other_uses(name, uses):
                 found.update({each: [] for each in uses})
         return found
+
+    def is_beside(self, place: Place, key: str) -> bool:
+        """Whether the config or launch line with a key at that place has this one too."""
+        return key in self._sections[place].keys
 
     def _find_drop_in(self, need: Term) -> Replacement | None:
         found = replacements.replacement_for(need, self.stack)
@@ -68,10 +75,16 @@ class Rewriter:
 
     def _suits(self, use: Use, found: Replacement) -> bool:
         """Not if the new keyword is given too, or would read this value in another way."""
-        if use.place.file in self._files.get(term("keyword", use.need.args[0], found.name), ()):
+        value = None
+        if section := self._sections.get(use.place):
+            if found.name in section.keys:
+                return False
+            with suppress(ValueError):
+                value = json.loads(section.texts.get(use.need.args[1], "").rstrip("."))
+        elif use.place.file in self._files.get(term("keyword", use.need.args[0], found.name), ()):
             return False
-        given = self._reading.given.get(use.place)
-        value = given.value.args[0] if given and given.value.op == "const" else None
+        elif (given := self._reading.given.get(use.place)) and given.value.op == "const":
+            value = given.value.args[0]
         return bool(found.declared and found.declared.keeps_meaning_of(value))
 
     def _leaves_other_uses(self, name: str, uses: Sequence[Use]) -> bool:

@@ -23,7 +23,8 @@ _OF_AN_OUTPUT = {
     "keys",
 }
 _OF_BOTH = {"to", "cuda", "cpu"}
-_OF_A_LIST = {"append", "extend", "sort", "copy", "pop", "insert"}
+_OF_A_COLUMN = {"features", "source", "column_name", "index", "count"}
+_NEED_A_LIST = re.compile(r"(?i)tokenizer$|^json\.dumps?$|^torch\.(stack|cat)$|^train_test_split$")
 _TAKE_A_PLAIN_VALUE = re.compile(r"^(torch|F|np)\.|\.(generate|decode|batch_decode)$")
 
 
@@ -141,14 +142,19 @@ class Tree:
     def _matches(self, seen: Seen) -> Iterator[ast.expr | ast.stmt]:
         if seen.call:
             yield from (each for each in self.calls if self._is_call(each, seen))
-        for node in self.nodes[ast.Attribute] if seen.attribute else ():
-            is_read = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load)
-            if (
-                is_read
-                and isinstance(node, ast.expr)
-                and re.search(seen.attribute, self.text_of(node))
-            ):
-                yield node
+        written = (
+            (seen.attribute, ast.Attribute, ast.Load),
+            (seen.assigned, ast.Attribute, ast.Store),
+            (seen.expression, ast.Subscript, ast.Load),
+            (seen.expression, ast.Compare, ast.Load),
+            (seen.text, ast.Constant, ast.Load),
+        )
+        for pattern, kind, context in written:
+            for node in self.nodes[kind] if pattern else ():
+                is_so_used = isinstance(getattr(node, "ctx", ast.Load()), context)
+                if is_so_used and re.search(pattern, self.text_of(node)):
+                    assert isinstance(node, ast.expr)
+                    yield node
         for node in self.nodes[ast.ImportFrom] if seen.imports else ():
             if isinstance(node, ast.ImportFrom) and re.search(seen.imports, node.module or ""):
                 yield node
@@ -177,7 +183,8 @@ class Tree:
         if seen.returns_list and not self._returns_list(given.get(seen.returns_list)):
             return False
         return all(
-            k in given and re.search(e, self.text_of(given[k])) for k, e in seen.having.items()
+            any(re.fullmatch(key, k) and re.search(value, self.text_of(given[k])) for k in given)
+            for key, value in seen.having.items()
         )
 
     def evidently_lacks(self, call: ast.Call, keywords: tuple[str, ...]) -> bool:
@@ -255,9 +262,9 @@ class Tree:
             case ast.BinOp(op=ast.Add() | ast.Mult()):
                 return True
             case ast.Attribute(attr=name):
-                return name in _OF_A_LIST
+                return name not in _OF_A_COLUMN
             case ast.Call(function, [first, *_]) if first is node:
-                return bool(re.search(r"(?i)tokenizer$|^json\.dumps?$", self.text_of(function)))
+                return bool(_NEED_A_LIST.search(self.text_of(function)))
         return False
 
 

@@ -9,7 +9,7 @@ from hf_compat.catalog.schema import Pitfall
 from hf_compat.rules.fingerprints import Signature, signatures, words_of
 from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.snapshot.exits import Exits, nearest_exits
+from hf_compat.snapshot.exits import Exits, borders, nearest_exits
 from hf_compat.store.matrix import union
 from hf_compat.store.records import Observation
 from hf_compat.store.results import StackResults
@@ -21,6 +21,7 @@ class Cause(Struct, frozen=True):
     stacks: tuple[str, ...]
     breakage: Rule | None = None  # None for a pitfall
     exits: dict[str, Exits] = {}
+    borders: dict[str, Exits] = {}  # where no run shows an exit
     errors: tuple[str, ...] = ()  # a pitfall's, the commonest first
 
 
@@ -34,7 +35,10 @@ def _of_breakage(known: Evidence, breakage: Rule) -> Cause:
     results = (each.results.get(case) for each in stacks for case in breakage.checks)
     seen = (one for one in results if one and one.error and breakage.is_shown_by(one))
     exits = {package: nearest_exits(known, breakage, package) for package in breakage.packages}
-    return Cause(breakage.id, signatures(seen, breakage.packages), breakage.stacks, breakage, exits)
+    unproven = () if any(map(any, exits.values())) else breakage.packages
+    near = {package: borders(known, [breakage], package) for package in unproven}
+    found = signatures(seen, breakage.packages)
+    return Cause(breakage.id, found, breakage.stacks, breakage, exits, near)
 
 
 def _of_pitfall(known: Evidence, name: str, pitfall: Pitfall) -> Cause:

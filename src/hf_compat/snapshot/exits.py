@@ -1,9 +1,12 @@
 """The releases that were seen to get out of a rule."""
 
+from collections.abc import Sequence
+from itertools import groupby
+
 from hf_compat.catalog.checklist import PLAINEST_MODEL
 from hf_compat.rules.rule import ANY_MODEL, Rule
 from hf_compat.snapshot.evidence import Evidence
-from hf_compat.versions import in_range, is_release, parse_version
+from hf_compat.versions import ABSENT, in_range, is_release, parse_version
 
 Exits = tuple[str | None, str | None]  # the nearest passing release below the range, and above
 
@@ -34,9 +37,29 @@ def nearest_exits(known: Evidence, rule: Rule, package: str) -> Exits:
         (e for e, rank in passed.items() if rank == best and (package, e) not in known.yanked),
         key=parse_version,
     )
-    releases = (each.version for each in known.releases.get(package, ()))
-    inside = (*rule.releases_run.get(package, ()), *releases)
-    first = next((e for e in inside if e[0].isdigit() and in_range(e, rule.ranges[package])), "0")
+    return _around(known, rule, package, versions)
+
+
+def borders(known: Evidence, rules: Sequence[Rule], package: str) -> Exits:
+    """The nearest releases outside all these rules, or else the first. They may never have run."""
+    releases = [e.version for e in known.releases.get(package, ()) if not e.yanked]
+    for each in (rules, rules[:1]):
+        ranges = [rule.ranges[package] for rule in each if package in rule.ranges]
+        outside = [
+            e for e in filter(is_release, releases) if not any(in_range(e, r) for r in ranges)
+        ]
+        if outside:
+            return _around(known, rules[0], package, outside)
+    return None, None
+
+
+def _around(known: Evidence, rule: Rule, package: str, versions: Sequence[str]) -> Exits:
+    """Where a range has gaps, its longest stretch is the one that people meet."""
+    listed = (each.version for each in known.releases.get(package, ()))
+    every = {*listed, *rule.releases_run.get(package, ())} - {ABSENT}
+    releases = sorted(filter(is_release, every), key=parse_version)
+    runs = groupby(releases, lambda each: in_range(each, rule.ranges[package]))
+    first = max((list(each) for is_in, each in runs if is_in), key=len, default=["0"])[0]
     below = [each for each in versions if parse_version(each) < parse_version(first)]
     return next(reversed(below), None), next(iter(versions[len(below) :]), None)
 

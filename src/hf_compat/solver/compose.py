@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from hf_compat import uv_settings
 from hf_compat.catalog.checklist import Checklist, needs
 from hf_compat.environment import Environment, Target
 from hf_compat.errors import NoSuchReleaseError, ToolError, UnresolvableError
 from hf_compat.log import step
 from hf_compat.plans.pick import Pins
-from hf_compat.runner import uv_settings
 from hf_compat.solver.candidates import Proposer
 from hf_compat.verdict import declared, proofs, rank, stand_ins
 from hf_compat.verdict.faults import Fault

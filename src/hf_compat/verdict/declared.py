@@ -89,9 +89,9 @@ def as_fault(known: Evidence, setup: Environment, rule: Rule, counts: bool) -> F
     """An installer refuses any missed bound. Once installed, only one that is enforced fails."""
     if not rule.ranges:
         return Fault(rule, "declared", certain=counts)
-    if not setup.is_installed:
-        return Fault(replace(rule, summary=REFUSED) if counts else rule, "declared", certain=counts)
     declarer, other = rule.packages[0], rule.packages[-1]
+    if not (setup.is_installed or setup.is_overridden(declarer, other)):
+        return Fault(replace(rule, summary=REFUSED) if counts else rule, "declared", certain=counts)
     is_enforced = other in known.catalog.dependencies.enforced.get(declarer, ())
     return Fault(rule, "declared", certain=counts and (is_enforced or not setup.has(other)))
 

@@ -16,6 +16,7 @@ import requests
 from packaging.version import InvalidVersion, Version
 from remotezip import RemoteZip, RemoteZipError
 
+from hf_compat import package_index
 from hf_compat.errors import ToolError
 from hf_compat.index.extract.source_cache import Contents
 from hf_compat.package_index import IndexFile, project_files
@@ -97,7 +98,7 @@ def _preference(file: IndexFile) -> tuple[bool, ...]:
 def fetch(archive: Archive, roots: tuple[str, ...], seen: Callable[[str], bool]) -> Contents:
     """`roots` are the import names to take. A file's key is its CRC and size."""
     read = _from_wheel if ".whl" in archive.url else _from_sdist
-    with _reaching(archive.url.rpartition("/")[2]), requests.Session() as session:
+    with _reaching(archive.url.rpartition("/")[2]), package_index.session() as session:
         return read(session, archive.url, roots, seen)
 
 

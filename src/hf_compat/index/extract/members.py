@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hf_compat.index.extract.skeleton import Function, dotted, parse, parse_function, strings
-from hf_compat.index.records import ATTRIBUTE, VALUE, Names, Record
+from hf_compat.index.records import ATTRIBUTE, VALUE, Names, Record, default_flag
 
 MENTION = re.compile(r"[Dd]eprecat|DEPRECAT|renamed|will be removed")
 _NAME = r"[`'\"]+[-~]*([A-Za-z_][\w.]*)(?:\([^`]*?\)|=[^`]*?)?[`'\"]+"
@@ -26,6 +26,9 @@ _WARNING = re.compile(r"^( +)[\w.]*warn\w*\((.*(?:\n\1[ )].*)*)", re.MULTILINE)
 _QUOTED = re.compile(r"[\"']([A-Za-z_]\w*)[\"']")
 _GLOBAL = re.compile(r"\n\s+global +([\w, ]+)")
 _BINDING = {"staticmethod": "static", "classmethod": "classmethod"}
+_LONGEST_DEFAULT = 40
+# The defaults of other methods, such as each layer's forward, would double the index.
+_SET_BY_USERS = re.compile(r"(Config|Arguments|Trainer|TokenizerBase|Dataset|Collator\w*)$")
 _PROPERTY = re.compile(r".*property|setter|getter|deleter")
 
 
@@ -71,6 +74,23 @@ def parameters_of(arguments: ast.arguments) -> str:
     return ",".join(names)
 
 
+def _literal(node: ast.AST | None) -> str | None:
+    is_literal = isinstance(node, ast.Constant) or (
+        isinstance(node, ast.UnaryOp) and isinstance(node.operand, ast.Constant)
+    )
+    source = ast.unparse(node) if node and is_literal else None
+    return source if source and len(source) <= _LONGEST_DEFAULT else None
+
+
+def _defaults(arguments: ast.arguments) -> Iterator[str]:
+    positional = [*arguments.posonlyargs, *arguments.args][::-1]
+    pairs = (
+        *zip(positional, arguments.defaults[::-1], strict=False),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+    )
+    return (default_flag(e, each.arg) for each, node in pairs if (e := _literal(node)))
+
+
 _parse_stub = lru_cache(20_000)(parse_function)
 
 
@@ -89,12 +109,14 @@ def _returned_class(node: Function) -> str:
 
 
 @lru_cache(60_000)
-def read_function(text: str, with_calls: bool = False) -> Facts:
+def read_function(text: str, with_calls: bool = False, with_defaults: bool = False) -> Facts:
     header, body = parse_header(text)
     if not header:
         return Facts("?", ())
     parameters, returns = parameters_of(header.args), _returned_class(header)
     flags = [f"returns={returns}"] if returns else []
+    if with_defaults and re.match(r"__init__$|__call__$|[^_]", header.name):
+        flags += _defaults(header.args)
     if body.lstrip().startswith(('"""', 'r"""')):
         body = body.split('"""', 2)[-1]
     if body.lstrip().startswith("raise "):
@@ -239,7 +261,11 @@ class ClassReader:
                     members.setdefault(name, ATTRIBUTE)
             for text, _ in facts.notices:
                 old = subject(text, members)
-                if old and members[old].kind != "function" and not members[old].flags:
+                if (
+                    old
+                    and members[old].kind != "function"
+                    and not members[old].values("deprecated")
+                ):
                     new = replacement(text, old)
                     members[old] = members[old].flagged(f"deprecated={new}")
         if "__init__" in members:
@@ -259,7 +285,8 @@ class ClassReader:
         for node in body:
             if isinstance(node, Function):
                 with_calls = any(fnmatchcase(self._node.name, each) for each in self._subclassed)
-                facts = read_function(self._texts[node.lineno], with_calls)
+                is_for_users = bool(_SET_BY_USERS.search(self._node.name))
+                facts = read_function(self._texts[node.lineno], with_calls, is_for_users)
                 self._facts.append(facts)
                 record, earlier = function_record(node, facts), members.get(node.name)
                 if earlier and earlier.has("property") and record.has("property"):
@@ -285,6 +312,7 @@ class ClassReader:
             self._fields.append("*")
             return
         record, mark, default = VALUE if value else ATTRIBUTE, "", value is not None
+        literal = _literal(value)
         if isinstance(value, ast.Call) and dotted(value.func).lower().endswith("field"):
             options = {each.arg: each.value for each in value.keywords}
             default = bool({"default", "default_factory"} & set(options) or value.args)
@@ -292,8 +320,9 @@ class ClassReader:
                 "-" if _is(options.get("init"), False) else "*" * _is(options.get("kw_only"), True)
             )
             record = VALUE if "default" in options else ATTRIBUTE
+            literal = _literal(options.get("default"))
             help_text = text_of(options["metadata"]) if "metadata" in options else ""
             if MENTION.search(help_text):
                 record = record.flagged(f"deprecated={replacement(help_text, name)}")
-        self._members[name] = record
+        self._members[name] = record.flagged(default_flag(literal)) if literal else record
         self._fields.append(f"{'-' if kind.endswith('ClassVar') else mark}{name}{'=' * default}")

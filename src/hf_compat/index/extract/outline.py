@@ -16,7 +16,7 @@ from hf_compat.index.extract.skeleton import (
 )
 from hf_compat.index.records import VALUE, Names, Record
 
-REVISION = 6  # raise it when outlines change, so that cached ones are read again
+REVISION = 7  # raise it when outlines change, so that cached ones are read again
 _WRITES_GLOBALS = re.compile(
     r"(?:globals|\nvars|\nlocals)\(\)(?:\.update|\.setdefault|\[[^\n]*\] *=[^=])"
     r"|setattr\(\s*(?:sys\.modules\[|\w*(?:this|current)_?mod)|\n *exec\(|[(,] *globals\(\) *[,)]"

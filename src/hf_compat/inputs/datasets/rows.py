@@ -6,6 +6,7 @@ import io
 import json
 import lzma
 import os
+import re
 import zlib
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
@@ -31,6 +32,7 @@ _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
 }
 _OTHER_ARCHIVES = {b"PK\x03\x04": "zip or Excel", b"\x28\xb5\x2f\xfd": "zstd", b'\x04"M\x18': "lz4"}
 _ROWS_BETWEEN_REPORTS = 4096
+_BLOCK_OF_DATASETS = 10 << 20
 
 
 def data_files(typed: str) -> list[Path]:
@@ -79,6 +81,14 @@ def _is_columnar(path: Path) -> bool:
 
 def has_one_schema(path: Path) -> bool:
     return _suffix(path) in _SEPARATORS or _is_columnar(path)
+
+
+def lines_in_first_block(path: Path) -> int | None:
+    """datasets reads JSON Lines in blocks, each to the end of its line. None for other JSON."""
+    with _unpacked(path) as (file, _):
+        block: bytes = file.read(_BLOCK_OF_DATASETS)
+    is_lines = re.match(rb"(\xef\xbb\xbf)?\s*\{[^\n]*\}\s*(\n|$)", block)
+    return block.count(b"\n") + 1 if is_lines else None
 
 
 def feature_descriptions(path: Path) -> dict[Path, str]:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Container
-from pathlib import Path
 from typing import Literal
 
 from hf_compat.environment import Entry, ParsedRequirements, Place, Target
@@ -25,7 +24,7 @@ class Collector:
         target: Target,
         wanted: Container[str],
         may_include: bool,
-        read_project: Callable[[Path, Target], ParsedRequirements | None],
+        read_project: Callable[..., ParsedRequirements | None],
     ) -> None:
         self.read_project = read_project  # for a line that installs a folder
         self.target, self.wanted, self.may_include = target, wanted, may_include

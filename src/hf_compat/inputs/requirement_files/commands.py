@@ -56,6 +56,9 @@ class Shell:
                 understood = True
             elif words[0].lstrip("%!") == "cd":
                 self.change_folder(words[-1])
+            elif words[:2] == ["uv", "sync"] and self.into.may_include:
+                self._sync(place)
+                understood = True
             elif words[:2] == ["git", "clone"]:
                 self.clones.update(_last_part(each).removesuffix(".git") for each in words[2:])
             understood |= self.run(words, place)
@@ -98,6 +101,11 @@ class Shell:
             self.into.entries[:] = [each for each in self.into.entries if each.name not in gone]
             return True
         if "--dry-run" in arguments:
+            return True
+        if self.into.entries and any(re.match("-t$|--target", each) for each in arguments):
+            self.into.notes.append(
+                f"{place} installs into a folder of its own, so it was left out."
+            )
             return True
         start = len(self.into.entries)
         upgrades = self._install(arguments, names[at].endswith(("conda", "mamba")), place)
@@ -142,6 +150,16 @@ class Shell:
             requirements.add(self.into, requirements.parse(self.into, word, place), self.name)
         except ValueError as error:
             self.into.pass_over(place, word, error)
+
+    def _sync(self, place: Place) -> None:
+        """What the project's lock has takes the place of all that was installed."""
+        for folder in () if self.folder in self.clones else requirements.nearby_folders(self.name):
+            if found := self.into.read_project(
+                folder, self.into.target, ("uv.lock", "pyproject.toml")
+            ):
+                self.into.entries[:] = found.entries
+                return
+        self.into.notes.append(f"{place} installs a project that is not beside this file.")
 
     def _include(self, flag: str, path: str, place: Place) -> None:
         """A file inside an image or on another machine is looked for near this one."""

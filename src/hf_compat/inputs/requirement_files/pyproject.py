@@ -95,7 +95,8 @@ def read(into: Collector, document: dict[str, Any], text: str, name: str) -> Par
         (*project.optional_dependencies, *tools.poetry.extras, *dynamic.optional_dependencies),
         (*groups, *tools.poetry.group, *(["dev"] if has_dev else [])),
     )
-    listing = declared(into, name, options)
+    overrides = tuple(_overrides(tools.uv, mentions, target))
+    listing = replace(declared(into, name, options), overrides=overrides)
     if day := re.match(r"\d{4}-\d\d-\d\d", str(tools.uv.exclude_newer)):
         with reading(mentions.place("exclude-newer"), day[0]):
             return replace(listing, until=date.fromisoformat(day[0]))
@@ -155,9 +156,16 @@ def _poetry_entries(tool: _Poetry, mentions: Mentions, target: Target) -> list[E
     return found
 
 
+def _overrides(uv: _Uv, mentions: Mentions, target: Target) -> Iterable[tuple[str, Entry]]:
+    for each in uv.override_dependencies:
+        table = {"dependencies": [each]} if isinstance(each, str) else each
+        scope = canonical(msgspec.convert(table.get("package", {}), dict[str, str]).get("name", ""))
+        lines = msgspec.convert(table.get("dependencies", []), list[str])
+        yield from ((scope, entry) for entry in mentions.entries(lines, target))
+
+
 def _as_uv_would(uv: _Uv, found: list[Entry], mentions: Mentions, target: Target) -> list[Entry]:
-    lines = [each for each in uv.override_dependencies if isinstance(each, str)]
-    overrides = {each.name: each for each in mentions.entries(lines, target)}
+    overrides = {e.name: e for scope, e in _overrides(uv, mentions, target) if not scope}
     locations = {
         canonical(package): str(source[key])
         for package, sources in uv.sources.items()

@@ -13,6 +13,11 @@ from hf_compat.scripts.reader.uses import Cell, Source
 
 LARGEST_FILE = 5 * 2**20
 _MOST_MENDED = 50
+_LARGE, _LONG_TABLE = 200_000, 20_000
+_TOKEN = re.compile(
+    r"""#.*|'''[\s\S]*?'''|\"\"\"[\s\S]*?\"\"\"|'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|[][(){}]"""
+    r"|\b(?:True|False|None)\b|(?P<name>\b[^\W\d]\w*)"
+)
 _UNREAD = re.compile(
     r"""^(\s*)[!%][a-z].*|\b[rR]?[fF][rR]?(["'])(?:(?!\2)[^{}]|\{[^{}]*\})*\{[^{}]*(?:\2|\\)[^{}]*\}(?:(?!\2)[^{}]|\{[^{}]*\})*\2"""
 )
@@ -35,7 +40,12 @@ def is_python(name: str) -> bool:
 def read_source(name: str) -> Source:
     if os.path.exists(name) and not os.path.isfile(name):
         raise UsageError(f"{name} is not a regular file.")
-    return as_source(read_text(name, LARGEST_FILE), name)
+    if not name.lower().endswith(_NOTEBOOK):
+        return as_source(read_text(name, LARGEST_FILE), name)
+    source = as_source(read_text(name), name)
+    if sum(len(each.text) for each in source.cells) > LARGEST_FILE:
+        raise UsageError(f"{name} has more code than the limit of {LARGEST_FILE >> 20} MB.")
+    return source
 
 
 def as_source(text: str, name: str) -> Source:
@@ -51,6 +61,7 @@ def parse(source: Source) -> list[tuple[int, ast.Module]]:
 
 def _of_script(text: str) -> ast.Module:
     """It may be an exported notebook, or have f-strings that only a newer Python takes."""
+    text = _without_tables(text) if len(text) > _LARGE else text
     lines = text.split("\n")
     for _ in range(_MOST_MENDED):
         try:
@@ -61,6 +72,26 @@ def _of_script(text: str) -> ast.Module:
                 break
             lines[at] = mended
     return ast.parse(text)
+
+
+def _without_tables(text: str) -> str:
+    """A long run of literals takes 400 times its size as a tree, and uses no library.
+
+    Each becomes an ellipsis, and what follows keeps its line and column.
+    """
+    kept, end, inner = list[str](), 0, list[int]()
+    for token in _TOKEN.finditer(text):
+        if token[0] in "[({":
+            inner.append(token.start())
+        elif token[0] in "])}" and inner:
+            if token.start() - (start := inner.pop()) > _LONG_TABLE and start >= end:
+                *above, last = text[start + 1 : token.start()].split("\n")
+                filler = "\n" * len(above) + " " * len(last.encode(errors="replace"))
+                kept += [text[end : start + 1], "..." + (filler if above else filler[3:])]
+                end = token.start()
+        elif token.lastgroup == "name":
+            inner.clear()
+    return "".join([*kept, text[end:]])
 
 
 def _as_filler(found: re.Match[str]) -> str:

@@ -3,7 +3,7 @@
 import gc
 import os
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from itertools import islice
@@ -28,7 +28,14 @@ MOST_UNASKED = 5_000  # in a project that nobody named
 _MODEL_CODE = ("modeling_*.py", "tokenization_*.py", "configuration_*.py", "*processing_*.py")
 
 
-def read_paths(paths: Sequence[str], libraries: Container[str], *, named: bool) -> Reading:
+def read_paths(
+    paths: Sequence[str],
+    libraries: Container[str],
+    *,
+    named: bool,
+    docs: bool = False,
+    commands: Mapping[str, str] | None = None,
+) -> Reading:
     """A path that the user `named` must hold code, and a named file must parse."""
     paths = [os.path.normpath(os.path.expanduser(each)) if each else each for each in paths]
     roots = [os.path.abspath(each) for each in (*filter(os.path.isdir, paths), ".")]
@@ -37,12 +44,14 @@ def read_paths(paths: Sequence[str], libraries: Container[str], *, named: bool) 
     with _without_collecting():
         for path in dict.fromkeys(paths):
             if os.path.isdir(path):
-                _add_folder(program, path, named, launches)
+                _add_folder(program, path, named, docs, launches)
             elif not os.path.exists(path):
                 raise UsageError(f"there is no file or folder {path!r}.")
             else:
                 _add(program, parsing.read_source(path), launches)
                 program.reading.named.add(path)
+        for name, text in (commands or {}).items():
+            _add(program, parsing.as_source(text, name), launches)
         return _finished(program, launches, libraries)
 
 
@@ -124,7 +133,7 @@ def _mapped_classes(checkpoint: Checkpoint) -> Iterator[tuple[str, str]]:
 
 def _add(program: Program, source: Source, launches: "list[Launch] | None") -> None:
     """With no list for its launches, a shell script leads to no other file."""
-    if parsing.is_shell(source.name):
+    if parsing.is_shell(source.name) or source.name.lower().endswith(".md"):
         from hf_compat.scripts.reader.launches import launches_in
 
         program.reading.sources[source.name] = source
@@ -142,12 +151,15 @@ def _add(program: Program, source: Source, launches: "list[Launch] | None") -> N
         program.add(source.name, source, must_parse=True)
 
 
-def _add_folder(program: Program, folder: str, named: bool, launches: "list[Launch]") -> None:
-    from hf_compat.scripts.reader.folders import code_files  # and so is pathspec
+def _add_folder(
+    program: Program, folder: str, named: bool, docs: bool, launches: "list[Launch]"
+) -> None:
+    from hf_compat.scripts.reader.folders import SUFFIXES, code_files  # and so is pathspec
 
     notes = program.reading.notes
     most = MOST_FILES if named else MOST_UNASKED
-    files = [str(each) for each in islice(code_files(Path(folder), notes), most + 1)]
+    listed = code_files(Path(folder), notes, (*SUFFIXES, ".md") if docs else SUFFIXES)
+    files = [str(each) for each in islice(listed, most + 1)]
     if len(files) > most:
         problem = f"{folder} holds more than {most:,} files of code. Give --script a smaller one."
         if named:

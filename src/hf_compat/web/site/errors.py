@@ -9,11 +9,14 @@ from urllib.parse import quote
 from hf_compat.answers import Diagnosis, Match
 from hf_compat.diagnosis import api as diagnosing
 from hf_compat.diagnosis.matching import Candidate
+from hf_compat.diagnosis.moves import out_of, with_moves
 from hf_compat.diagnosis.remedies import matches_of
 from hf_compat.index.lookup import Index
 from hf_compat.rules.identity import cause_of, without_number
 from hf_compat.rules.rule import Rule
 from hf_compat.snapshot.causes import Cause
+from hf_compat.snapshot.evidence import Evidence
+from hf_compat.snapshot.exits import borders
 from hf_compat.snapshot.result_store import ResultStore
 from hf_compat.tracebacks import Raised
 from hf_compat.versions import ABSENT, PYTHON, in_range
@@ -67,7 +70,7 @@ class Errors:
         for rule, is_certain, _ in self._known.source.all():
             if is_certain and rule.packages and cause_of(rule.error) not in self._by_cause:
                 read.setdefault(rule.id, []).append(rule)
-        return {**self._declared, **{name: _as_entry(rules) for name, rules in read.items()}}
+        return {**self._declared, **{name: _as_entry(self._known, e) for name, e in read.items()}}
 
     @property
     def ids(self) -> list[str]:
@@ -113,22 +116,23 @@ class Errors:
         return Entry(titles, match, cause.breakage)
 
 
-def _as_entry(rules: Sequence[Rule]) -> Entry:
+def _as_entry(known: Evidence, rules: Sequence[Rule]) -> Entry:
     """The rules of one cause, of which the plainest speaks for all."""
     first, *others = sorted(rules, key=lambda each: (len(each.ranges), len(each.extent)))
-    absent = [name for name in first.ranges if first.needs_absent(name) and name in first.summary]
-    moved = " or ".join(name for name in first.packages if name not in absent)
-    ways = [*(f"install {name}" for name in absent), f"move {moved} out of the range in question"]
+    moved = (name for name in first.packages if not first.needs_absent(name))
+    exits = {name: borders(known, [first, *others], name) for name in moved}
     match = Match(
         id=first.id,
         kind=first.kind,
         remedy="pin",
         packages=tuple(dict.fromkeys(name for each in rules for name in each.packages)),
         summary=first.summary,
-        fix=f"To avoid it, {', or '.join(ways)}.",
+        fix="",
         error=first.error,
         line=1,
         basis="source",
     )
+    moves = out_of(exits, known.catalog.dependencies.backend)
+    match = with_moves(match, first, moves, "By the source, moving {} avoids it.")
     further = dict.fromkeys(each.extent for each in others if each.extent != first.extent)
     return Entry([first.error], match, first, list(further))

@@ -30,6 +30,7 @@ _LOCATION_VARIABLES = {
     "UV_FIND_LINKS": ",",
     **dict.fromkeys(("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"), " "),
 }
+_NAME = r"^[\w.-]+="  # an index may be given as name=url
 _LOCATION_KEYS = ("index", "url", "index-url", "extra-index-url", "find-links")
 
 
@@ -55,6 +56,20 @@ def is_offline() -> bool:
     if os.environ.get("UV_OFFLINE"):
         return _is_on("UV_OFFLINE")
     return _settings().get("offline") is True
+
+
+def default_index() -> str:
+    """A URL or a folder. Empty where the user names none."""
+    own, settings = variables(), _settings()
+    listed = (each.get("url") for each in settings.get("index", ()) if each.get("default"))
+    named = (
+        *map(own.get, ("UV_DEFAULT_INDEX", "UV_INDEX_URL")),
+        settings.get("pip", {}).get("index-url"),
+        *listed,
+        settings.get("index-url"),
+        own.get("PIP_INDEX_URL"),
+    )
+    return re.sub(_NAME, "", next(filter(None, named), ""))
 
 
 def _settings() -> dict[str, Any]:
@@ -107,8 +122,9 @@ def _anchored(value: Any, folder: Path) -> Any:
 
 
 def _located(location: str, folder: Path) -> str:
-    is_folder = location and "://" not in location and os.path.exists(folder / location)
-    return str(folder / location) if is_folder else location
+    path = re.sub(_NAME, "", location)
+    is_folder = path and "://" not in path and os.path.exists(folder / path)
+    return location.removesuffix(path) + str(folder / path) if is_folder else location
 
 
 def _merged(first: Any, second: Any) -> Any:
