@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 
 from hf_compat.answers import Change, Edit, Left, Location, Question
@@ -21,10 +22,15 @@ from hf_compat.migration import passes, pins, texts
 from hf_compat.question.make_judge import judge_for
 from hf_compat.question.options import File, Folder, Progress, Request, open_store, several, silent
 from hf_compat.question.own_code import releases_in
-from hf_compat.question.user_versions import read_versions, starting_target
+from hf_compat.question.user_versions import (
+    asked_target,
+    read_given_text,
+    read_versions,
+    starting_target,
+)
 from hf_compat.rehearsal import api as rehearsal
 from hf_compat.rehearsal.api import Rehearsal
-from hf_compat.scripts.api import Code
+from hf_compat.scripts.api import Code, read_script_text
 from hf_compat.snapshot.result_store import ResultStore
 from hf_compat.solver.upgrade import upgraded
 from hf_compat.verdict import remedies
@@ -67,7 +73,7 @@ def migrate(
     command = run[0] if len(run) == 1 else shlex.join(run)
     code = passes.read(named, command)
     old, notes = _todays(library, named, files, env, python)
-    new = newest_for(library, old, code, several(to), python)
+    new = _target(library, old, code, several(to), python)
     found = passes.rewritten(code, named, releases_in(old), releases_in(new), unsafe, command)
     moved = {k: e for k, e in new.versions.items() if old.versions.get(k) != e}
     contents, left = dict(found.contents), [*found.left, *_of_the_versions(library, new, code)]
@@ -95,21 +101,47 @@ def migrate(
     for file, content in contents.items() if write else ():
         write_atomically(Path(file).resolve(), content)
     remains = left or (edits and not write) or (proof and proof.exit_code == 1)
+    return replace(
+        _as_answer(library, old, new, edits, left, [*notes, *found.notes]),
+        exit_code=1 if remains else proof.exit_code if proof else 0,
+        written=tuple(sorted(contents)) if write else (),
+        rehearsal=proof,
+    )
+
+
+def of_text(library: ResultStore, text: str, name: str, versions: str, asked: Request) -> Migration:
+    """For pasted code and versions. No file is opened."""
+    old = read_given_text(library, versions, asked_target(asked), sealed=True)
+    code = read_script_text(text, name)
+    new = _target(library, old, code, [], asked.python)
+    found = passes.rewritten_text(text, name, releases_in(old), releases_in(new))
+    edits = texts.differences(name, text.encode(), found.contents.get(name, text.encode()))
+    return _as_answer(library, old, new, list(edits), found.left, found.notes)
+
+
+def _as_answer(
+    library: ResultStore,
+    old: Environment,
+    new: Environment,
+    edits: Sequence[Edit],
+    left: Sequence[Left],
+    notes: Sequence[str],
+) -> Migration:
     tracked = {e: new.versions[e] for e in library.catalog.packages if e in new.versions}
-    parts = library.catalog.dependencies
+    comes_along = library.catalog.dependencies.comes_with_torch
     asked = [
-        f"{k}=={e}" for k, e in moved.items() if k in tracked and not parts.comes_with_torch(k)
+        f"{k}=={e}" for k, e in tracked.items() if old.versions.get(k) != e and not comes_along(k)
     ]
     return Migration(
-        exit_code=1 if remains else proof.exit_code if proof else 0,
+        exit_code=1 if edits or left else 0,
         pins=tracked,
         changes=remedies.changes(library.catalog, old, new),
         install=shlex.join(["pip", "install", *asked]) if asked else "",
         edits=tuple(edits),
         left=tuple(left),
-        written=tuple(sorted(contents)) if write else (),
-        notes=(*notes, *found.notes),
-        rehearsal=proof,
+        written=(),
+        notes=tuple(notes),
+        rehearsal=None,
     )
 
 
@@ -142,7 +174,7 @@ def _todays(
         os.chdir(here)
 
 
-def newest_for(
+def _target(
     library: ResultStore, old: Environment, code: Code, to: list[str], python: str | None
 ) -> Environment:
     """By default the newest that passed the code's tasks together. torch stays if it can."""

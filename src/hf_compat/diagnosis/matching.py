@@ -90,7 +90,7 @@ class Matcher:
                 strength = (2, 1) if message.source else (1, 0)
                 found.append(Candidate(name, None, raised, strength, details))
             found += (
-                Candidate(e.id, e, raised, (2, 0), {}, True) for e in self._like(message.like)
+                Candidate(e.id, e, raised, (2, 0), {}, True) for e in self._like(message.like, text)
             )
         return found
 
@@ -115,17 +115,14 @@ class Matcher:
             if found := pattern.search(flat):
                 yield name, found.groupdict()
 
-    def _like(self, name: str) -> list[Cause]:
-        """A pitfall, or the hazard that its probe met most often."""
-        hazards = [
-            each
-            for each in self._causes
-            if each.breakage
-            and each.breakage.kind == "hazard"
-            and each.breakage.checks[0].probe == name
-        ]
-        hazards.sort(key=lambda each: -len(each.stacks))
-        return hazards[:1] or [each for each in self._causes if each.id == name]
+    def _like(self, name: str, text: str) -> list[Cause]:
+        """A pitfall, or what its probe met most often: on a model that the text names, if any."""
+        met = [(e, e.breakage.checks[0]) for e in self._causes if e.breakage]
+        own = [(each, case.model) for each, case in met if case.probe == name]
+        if name in self._catalog.probes and self._catalog.probes[name].hazard:
+            own = [(e, "") for e, _ in own if e.breakage and e.breakage.kind == "hazard"]
+        own.sort(key=lambda e: (not (e[1] and e[1] in text.lower()), -len(e[0].stacks)))
+        return [each for each, _ in own[:1]] or [e for e in self._causes if e.id == name]
 
 
 def _symbols(

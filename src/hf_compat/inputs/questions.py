@@ -109,6 +109,29 @@ def _package(typed: str, catalog: Catalog, locked_packages: Container[str]) -> s
     raise UsageError(f"{typed!r} is not a package that compat tracks. Did you mean {near!r}?")
 
 
+def holds_in(text: str, known: Container[str]) -> tuple[list[str], str | None]:
+    """What people type into one field, as specifiers and a Python. A stray word is refused."""
+    text = re.sub(
+        r"[`'\"\u2018\u2019\u201c\u201d]|\band\b|;|^\W*(uv )?pip3? install\b|(?<!\S)-\S+",
+        " ",
+        text.lower(),
+    )
+    text = re.sub(r"\s*([<>=!~]=?|,(?=\s*[<>=!~]))\s*", r"\1", text)
+    text = re.sub(r"(?<=[a-z\]])(?:=|\s+v?)(?=\d)", "==", text)
+    holds, python = [], None
+    for spec in filter(None, re.split(r"\s+|,(?![<>=!~])", text)):
+        name = canonical(re.split(r"[^\w.-]", spec)[0])
+        if name == "python":
+            python = parse_python(spec.removeprefix(name).lstrip("=~"))
+        elif name in known or name == "pytorch":
+            holds.append(spec.replace("pytorch", "torch") if name == "pytorch" else spec)
+        else:
+            raise UsageError(
+                f"{spec[:LONGEST_NAME]!r} is not a package that compat knows, as in torch==2.6.0."
+            )
+    return holds, python
+
+
 ALL = "all"  # what --upgrade means with no package
 
 

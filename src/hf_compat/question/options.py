@@ -41,6 +41,8 @@ class Request(Struct, frozen=True, kw_only=True):
     accept: Accept | None = None
     run: bool = False
     trust_remote_code: bool = False
+    script_text: str | None = None  # in place of `script`; it is read, and never run
+    script_name: str = "script.py"  # its suffix says what kind of code that is
     sealed: bool = False  # reads no file that the question names, and asks no index or Hub
     progress: Progress = silent
     device: Device = "cpu"

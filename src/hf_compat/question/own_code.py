@@ -10,6 +10,7 @@ from hf_compat.environment import Environment
 from hf_compat.inputs.host import current_platform
 from hf_compat.log import step
 from hf_compat.question.model import Subject
+from hf_compat.question.options import Request
 from hf_compat.rules.rule import Rule
 from hf_compat.verdict.faults import Fault
 from hf_compat.versions import PYTHON
@@ -182,6 +183,14 @@ class OwnCode(NamedTuple):
 def releases_in(setup: Environment) -> dict[str, str]:
     versions = {name: each for name, each in setup.versions.items() if setup.is_certain(name)}
     return {**versions, PYTHON: setup.target.python}
+
+
+def read_pasted_code(request: Request) -> OwnCode:
+    if not request.script_text:
+        return OwnCode()
+    from hf_compat.scripts.api import read_script_text
+
+    return OwnCode(scripts=read_script_text(request.script_text, request.script_name))
 
 
 def read_own_code(scripts: Sequence[str], project: str | None = None) -> OwnCode:

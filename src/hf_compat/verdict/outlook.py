@@ -26,6 +26,9 @@ class Doubt(NamedTuple):
     rule: Rule | None = None  # one that may reach these versions
 
 
+_NEVER_RUN = "never run on this model"
+
+
 def doubts_about(
     likeness: MatchingRuns,
     question: Question,
@@ -148,18 +151,20 @@ class _Examination:
         for case in self.cases:
             passed, needed = self._passed(case), self.catalog.probes[case.probe].needs
             if not passed:
-                unproven[case] = "on any stack"
+                column = self.matrix.column(case)
+                is_new = case.model and not column.passed | column.unmet
+                unproven[case] = _NEVER_RUN if is_new else "not passed on any stack"
             elif case.is_plain and case.model and not self._passed(plain(case)) & on_python:
-                unproven[case] = f"on Python {python}"
+                unproven[case] = f"not passed on Python {python}"
             for name in needed if passed else ():
                 is_own = name == leader or name in self.catalog.frameworks
                 stacks = passed if is_own else passed | self._passed(plain(case))
                 if name in self.touched and not self._lies_between(name, stacks):
-                    unproven[case] = f"on both sides of {self._named(name)}"
+                    unproven[case] = f"not passed on both sides of {self._named(name)}"
         for where in dict.fromkeys(unproven.values()):
             cases = [case for case, each in unproven.items() if each == where]
             verb = "have" if len({case.probe for case in cases}) > 1 else "has"
-            yield f"{checks_in_words(cases)} {verb} not passed {where}."
+            yield f"{checks_in_words(cases)} {verb} {where}."
 
     def _unproven_pairs(self) -> Iterator[str]:
         """Each of two that interact must have passed this far behind the other, or further."""

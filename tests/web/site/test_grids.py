@@ -1,5 +1,6 @@
 """The grids: what a cell says, and how it is reached."""
 
+import json
 import random
 import re
 from collections import Counter
@@ -81,15 +82,49 @@ def test_a_stand_in_gets_no_tick_and_nothing_past_its_cap(file_of):
     assert not any("✓" in MARKS[each] for each in found.values())
 
 
-def test_a_pair_is_filled_from_rules_and_outlook_as_resolve_answers(library, file_of):
-    found = cells(file_of("pairs/peft--accelerate.html"))
+def questions(html):
+    """The state of each cell of a pair's grid, with the tasks and pins that it asks about."""
+    html = html.decode()
+    reasons = json.loads(re.search(r'id="reasons">(.*?)</script>', html)[1])
+    columns = re.findall(r'scope="col" data-values="([^"]+)"', html)
+    for row, own in re.findall(r'scope="row" data-values="([^"]+)"(.*?)</tr>', html):
+        found = re.findall(r'<td class="([\w-]+)" data-why="[^"]*?(\d+) "', own)
+        for column, (state, last) in zip(columns, found, strict=True):
+            words = reasons[int(last)][3].format(row=row, column=column).split()
+            yield (words[5], *words[7::2]), state
+
+
+@pytest.mark.parametrize("pair", ["transformers--peft", "datasets--numpy"])
+def test_no_cell_of_a_pair_says_the_opposite_of_its_answer(library, file_of, pair):
+    """Every cell of the small grid, and of the large one a sample with two that once did."""
+    found = dict(questions(file_of(f"pairs/{pair}.html")))
     counts = Counter(found.values())
     assert counts["untested"] < len(found) / 2
     assert all(counts[each] for each in ("passed", "likely", "inferred"))
-    for state, (peft, accelerate) in sample(found, 4):
-        if state in ("likely", "inferred", "declared"):
-            told = resolved(library, "llama", "lora", f"peft=={peft}", f"accelerate=={accelerate}")
-            assert told.verdict == VERDICTS[state], (peft, accelerate)
+    named = [e for e in found if re.search(r"4\.39\..*=0\.8\.|4\.45\..*=0\.18\.", str(e))]
+    for asked in [*named, *(e for _, e in sample(found, 8))] if named else found:
+        verdict = resolved(library, "llama", *asked).verdict
+        if found[asked] not in ("untested", "doubtful", "mixed"):
+            assert (verdict == "broken") == (VERDICTS[found[asked]] == "broken"), asked
+
+
+def test_a_chosen_cell_keeps_the_keyboards_focus(static, page):
+    page.goto(static + PAIR)
+    page.locator("#grid td").nth(3).click()
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("Enter")
+    expect(page.locator("#grid td").nth(4)).to_have_attribute("aria-selected", "true")
+    expect(page.locator("#grid td").nth(4)).to_be_focused()
+
+
+@pytest.mark.parametrize(
+    ("address", "part"),
+    [("#model=qwen3&task=sft", "#verdict"), (f"{PAIR}#torch=2.1&numpy=2.0", "#why h2")],
+)
+def test_on_a_phone_a_shared_link_opens_on_its_answer(static, page, address, part):
+    page.set_viewport_size({"width": 360, "height": 560})
+    page.goto(static + address)
+    expect(page.locator(part)).to_be_in_viewport()
 
 
 def test_each_state_has_its_own_mark_and_brackets_what_was_not_run():

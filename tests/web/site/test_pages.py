@@ -31,7 +31,11 @@ def test_the_first_page_loads_under_300_kb(either, page):
 
 def test_on_a_phone_nothing_overflows_and_axe_finds_nothing_serious(static, service, page):
     rule = hf_compat.list_breakages()[0]
-    small_pages = ["symbols.html#name=evaluation_strategy", "nothing.html"]
+    small_pages = [
+        "symbols.html#name=evaluation_strategy",
+        "nothing.html",
+        "changes.html#package=peft",
+    ]
     small_pages += [f"errors/{rule.id}.html", f"stacks/{rule.stacks[0]}.html"]
     addresses = [
         f"{static}#models=llava&error=AdamW",
@@ -47,7 +51,7 @@ def test_on_a_phone_nothing_overflows_and_axe_finds_nothing_serious(static, serv
         settled(page, address)
         if "paste" in address:
             page.locator("#text").fill("transformers==4.48.3\ntokenizers==0.19.1")
-            page.get_by_role("button", name="Check versions").click()
+            page.get_by_role("button", name="Answer").click()
             expect(page.locator("#verdict")).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
         found = Axe().run(page).response["violations"]

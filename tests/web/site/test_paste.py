@@ -1,4 +1,7 @@
-"""The page that checks pasted versions."""
+"""The page with one box for whatever is pasted."""
+
+import json
+from textwrap import indent
 
 import pytest
 from playwright.sync_api import expect
@@ -11,13 +14,12 @@ def pinned(**changes):
     return "".join(f"{name}=={each}\n" for name, each in {**WHOLE, **changes}.items() if each)
 
 
-def check(page, text, script="", **choices):
+def check(page, text, **choices):
     page.locator("#text").fill(text)
-    page.locator("#script").fill(script)
     for name, value in choices.items():
         page.locator(f"#{name}").select_option(value)
-    with page.expect_response("**/v1/check"):
-        page.get_by_role("button", name="Check versions").click()
+    with page.expect_response("**/v1/paste"):
+        page.get_by_role("button", name="Answer").click()
     expect(page.locator("#answer")).to_have_attribute("aria-busy", "false")
     return page.locator("#answer").text_content()
 
@@ -59,11 +61,36 @@ def test_the_task_decides_the_verdict_and_back_brings_each_answer_again(paste, l
     expect(paste.locator("#answer")).to_be_empty()
 
 
-def test_a_script_is_checked_by_its_lines(paste):
-    script = "import torch\nfrom transformers import top_k_top_p_filtering  # <b>\n"
-    said = check(paste, pinned(), script, task="lora")
+SCRIPT = "from transformers import TrainingArguments  # <b>\nTrainingArguments(no_cuda=True)"
+NEWEST = "transformers==5.27.1 torch==2.8.0"
+CELL = {"cell_type": "code", "source": f"!pip install {NEWEST}\n{SCRIPT}"}
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        (f"transformers==5.27.1\ntorch==2.8.0\n{SCRIPT}", "Line 4"),
+        (f"!pip install -q {NEWEST}\n{SCRIPT}", "Line 3"),
+        (
+            f"I have\n```\npip install {NEWEST}\n```\nand\n```py\n{indent(SCRIPT, '  ')}\n```",
+            "Line 8",
+        ),
+        (json.dumps({"cells": [CELL]}), "Cell 1, line 3"),
+        ("transformers==5.27.1\n$ torchrun a.py --output_dir o --seed 1 \\\n  --no_cuda", "Line 3"),
+    ],
+    ids=["pins", "magic", "fences", "notebook", "launch-line"],
+)
+def test_code_is_told_from_its_versions_and_checked_by_its_lines(paste, text, place):
+    said = check(paste, text, task="train")
     assert "broken" in said
-    assert "Script, line 2" in said
+    assert f"{place}: TrainingArguments takes no no_cuda" in said
+
+
+def test_code_alone_gets_versions_and_the_diff_that_moves_it_on(paste):
+    check(paste, indent(SCRIPT, "    "))
+    expect(paste.locator("#verdict")).to_contain_text("untested")
+    expect(paste.locator("#install")).to_contain_text("transformers==4.")
+    expect(paste.locator("#diff")).to_contain_text("+TrainingArguments(use_cpu=True)")
 
 
 def test_ranges_are_named_as_open_and_the_pins_are_checked(paste):
@@ -82,13 +109,15 @@ def test_an_untested_answer_has_its_outlook(paste):
 @pytest.mark.parametrize(
     ("text", "model", "said"),
     [
-        ("torch>=2", "llama", "Versions, line 1: torch is not pinned"),
-        ("requests==2.32.0", "llama", "The Versions box has none"),
+        ("torch>=2", "llama", "Line 1: torch is not pinned"),
+        ("requests==2.32.0", "llama", "The text has none"),
+        (pinned() + "trl=0.14,0", "llama", "A pin looks like"),
+        (pinned() + "x = load(3)\nprint(x)", "llama", "nothing to check"),
         (pinned(accelerate="1.2.0"), "llama", "this page runs nothing"),
         (pinned(transformers="4.49.0"), "internlm2", "Choose yours under Variant"),
         (pinned(), "magma", "stand-in"),
     ],
-    ids=["range", "untracked", "untested", "variant", "stand-in"],
+    ids=["range", "untracked", "unreadable", "no-imports", "untested", "variant", "stand-in"],
 )
 def test_messages_name_the_pages_controls(paste, text, model, said):
     shown = check(paste, text, model=model, task="generate")
@@ -98,8 +127,8 @@ def test_messages_name_the_pages_controls(paste, text, model, said):
     assert paste.locator("#variant").is_visible() == (model == "internlm2")
 
 
-def test_an_error_is_diagnosed(paste):
-    paste.locator("#text").fill(log := "ValueError: Schema and number of arrays unequal <b>")
-    paste.get_by_role("button", name="Diagnose error").click()
+@pytest.mark.parametrize("form", ["ValueError: {} <b>", "```\n  ValueError: {}\n```", "{}"])
+def test_an_error_is_diagnosed(paste, form):
+    check(paste, log := form.format("Schema and number of arrays unequal"))
     first = hf_compat.diagnose(log).matches[0]
     expect(paste.locator(".match").first).to_have_attribute("data-id", first.id)

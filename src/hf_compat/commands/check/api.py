@@ -20,7 +20,7 @@ from hf_compat.question.make_judge import judge_for
 from hf_compat.question.model import Subject
 from hf_compat.question.named_model import subject_for
 from hf_compat.question.options import as_function, names_in, several, staleness
-from hf_compat.question.own_code import OwnCode, read_own_code, releases_in
+from hf_compat.question.own_code import OwnCode, read_own_code, read_pasted_code, releases_in
 from hf_compat.question.user_versions import (
     asked_target,
     read_given_text,
@@ -106,12 +106,8 @@ check = as_function(CheckRequest, answer)
 
 
 def _code(request: CheckRequest) -> OwnCode:
-    if request.script_text:
-        from hf_compat.scripts.api import read_script_text
-
-        return OwnCode(scripts=read_script_text(request.script_text))
-    if request.sealed:
-        return OwnCode()
+    if request.script_text or request.sealed:
+        return read_pasted_code(request)
     is_bare = not several(request.requirements) and request.env is None and request.text is None
     root = request.project or (project.root() if is_bare else None)
     if root is not None and os.path.realpath(root) in (

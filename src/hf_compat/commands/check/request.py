@@ -9,7 +9,6 @@ from hf_compat.question.options import File, Folder, Request
 class _Options(Request, frozen=True, kw_only=True):
     env: File | None = None
     text: str | None = None
-    script_text: str | None = None  # in place of `script`; it is read, and never run
     executes_script: bool = True  # under `run`, if there is just one
     model: Folder | None = None  # the one that the code loads, or else llama
     tasks: str | Iterable[str] = ()

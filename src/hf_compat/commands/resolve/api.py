@@ -19,7 +19,7 @@ from hf_compat.question.make_judge import judge_for
 from hf_compat.question.model import Subject
 from hf_compat.question.named_model import subject_for
 from hf_compat.question.options import File, Folder, Request, as_function, several, staleness
-from hf_compat.question.own_code import OwnCode, read_own_code
+from hf_compat.question.own_code import OwnCode, read_own_code, read_pasted_code
 from hf_compat.rules import binaries
 from hf_compat.snapshot.result_store import ResultStore
 from hf_compat.verdict.judge import Judge
@@ -51,7 +51,8 @@ def answer(library: ResultStore, request: ResolveRequest) -> Resolution:
         return replace(_for_project(library, request), staleness=staleness(library))
     if several(request.exclude) or several(request.data):
         raise UsageError("--exclude and --data are about a project: give --project DIR.")
-    code = read_own_code(() if request.sealed else request.scripts)
+    is_pasted = request.script_text or request.sealed
+    code = read_pasted_code(request) if is_pasted else read_own_code(request.scripts)
     subject, code = subject_for(library, request, request.model, code)
     question = _question(library, request, subject, code)
     subject = subject.for_tasks(library, question.tasks)

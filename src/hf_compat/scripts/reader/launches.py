@@ -52,6 +52,14 @@ def launches_in(text: str, file: str) -> Iterator[Launch]:
             yield from _launch(command, os.path.dirname(file))
 
 
+def flags_in(text: str, file: str) -> Iterator[Section]:
+    """Where the scripts are not at hand. Their names may still say which trainer they use."""
+    for each in shell.commands(text, file):
+        name = " ".join(word.text for word in each.words[:2] if word.text[0] != "-")
+        script = next((word.text for word in each.words if word.text.endswith(".py")), name)
+        yield Launch(script, each.words[0].place, each.words, "", each.text).flags()
+
+
 def _shell_parts(text: str, file: str) -> Iterator[tuple[int, str]]:
     if file.lower().endswith(".md"):
         for fence in _ANY_FENCE.finditer(text):

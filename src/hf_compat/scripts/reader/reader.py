@@ -132,12 +132,14 @@ def _mapped_classes(checkpoint: Checkpoint) -> Iterator[tuple[str, str]]:
 
 
 def _add(program: Program, source: Source, launches: "list[Launch] | None") -> None:
-    """With no list for its launches, a shell script leads to no other file."""
+    """With no list for its launches, a shell script leads nowhere, and its flags are a config."""
     if parsing.is_shell(source.name) or source.name.lower().endswith(".md"):
-        from hf_compat.scripts.reader.launches import launches_in
+        from hf_compat.scripts.reader.launches import flags_in, launches_in
 
         program.reading.sources[source.name] = source
-        if launches is not None:
+        if launches is None:
+            program.reading.sections += flags_in(source.cells[0].text, source.name)
+        else:
             found = launches_in(source.cells[0].text, source.name)
             for each in (each for each in found if parsing.is_python(each.script)):
                 launches.append(each)

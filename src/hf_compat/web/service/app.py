@@ -10,7 +10,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from hf_compat.answers import as_document
+from hf_compat.commands import paste as pasting
 from hf_compat.commands import symbol as symbols
+from hf_compat.commands.browse import between
 from hf_compat.commands.browse.table import badge
 from hf_compat.commands.check import api as checking
 from hf_compat.commands.resolve import api as resolving
@@ -19,7 +21,13 @@ from hf_compat.errors import CompatError, UsageError
 from hf_compat.store.records import Device
 from hf_compat.web.service.memory import Memory
 from hf_compat.web.service.middleware import BodyLimit, HeadAsGet
-from hf_compat.web.service.questions import CheckBody, DiagnoseBody, ResolveQuery, encodable
+from hf_compat.web.service.questions import (
+    CheckBody,
+    DiagnoseBody,
+    PasteBody,
+    ResolveQuery,
+    encodable,
+)
 from hf_compat.web.site.symbols import strip_of
 from hf_compat.web.site.wording import for_the_page
 
@@ -57,7 +65,8 @@ def create_app(results: Path | None = None, device: Device = "cpu") -> FastAPI:
     app.add_middleware(BodyLimit, refusal=_refusal)
     app.add_middleware(HeadAsGet)
     memory = Memory(results, device)
-    memory.now()  # a damaged store stops the service before it listens
+    # A damaged store stops the service before it listens, and the first visitor does not wait.
+    memory.now().page("index.html")
 
     def shown(request: Request, part: str, answer: object, **values: object) -> bytes:
         if _VIEW not in request.headers:
@@ -70,7 +79,11 @@ def create_app(results: Path | None = None, device: Device = "cpu") -> FastAPI:
         now, key = memory.now(), ("resolve", request.scope["query_string"])
 
         def work_out() -> bytes:
-            return shown(request, "resolution", resolving.answer(now.library, query.request()))
+            asked = query.request(now.library)
+            answer = resolving.answer(now.library, asked)
+            is_helpful = _VIEW in request.headers and answer.verdict != "verified"
+            nearest = now.site.nearest_pass(answer, asked.holds) if is_helpful else None
+            return shown(request, "resolution", answer, nearest=nearest)
 
         return _json(now.remembered((*key, _VIEW in request.headers), work_out))
 
@@ -80,15 +93,34 @@ def create_app(results: Path | None = None, device: Device = "cpu") -> FastAPI:
         now, key = memory.now(), ("badge", request.scope["query_string"])
 
         def work_out() -> bytes:
-            return msgspec.json.encode(badge(resolving.answer(now.library, query.request())))
+            asked = query.request(now.library)
+            return msgspec.json.encode(badge(resolving.answer(now.library, asked)))
 
         return _json(now.remembered(key, work_out))
 
     @app.post("/v1/check")
     def check(request: Request, body: CheckBody) -> Response:
         """As `compat check -r - --format json`. A range is left open, and a script is only read."""
-        answer = checking.answer(memory.now().library, body.request())
-        return _json(shown(request, "check", answer, asked=body))
+        return _json(_document(checking.answer(memory.now().library, body.request())))
+
+    @app.post("/v1/paste")
+    def paste(request: Request, body: PasteBody) -> Response:
+        """Whichever of `diagnose`, `check`, `resolve` and `migrate` the text asks for."""
+        now = memory.now()
+        answers = pasting.answer(now.library, now.index, encodable(body.text), body.request())
+        return _json(shown(request, "paste", answers, asked=body))
+
+    @app.get("/v1/changes")
+    def changes(request: Request, package: str, old: str, new: str) -> Response:
+        """As `compat explain PACKAGE OLD..NEW`."""
+        now = memory.now()
+
+        def work_out() -> bytes:
+            return shown(
+                request, "changes", between.changes(now.index, package, old, new)._asdict()
+            )
+
+        return _json(now.remembered((package, old, new, _VIEW in request.headers), work_out))
 
     @app.post("/v1/diagnose")
     def diagnose(request: Request, body: DiagnoseBody) -> Response:
@@ -137,9 +169,8 @@ def create_app(results: Path | None = None, device: Device = "cpu") -> FastAPI:
             return refusal
         try:
             now = memory.now()
-            if render := now.site.files.get(name):
-                kind = mimetypes.guess_type(name)[0]
-                return Response(now.remembered(name, render), 200, _HEADERS, kind)
+            if name in now.site.files:
+                return Response(now.page(name), 200, _HEADERS, mimetypes.guess_type(name)[0])
             return Response(now.site.missing(name), 404, _HEADERS, "text/html")
         except CompatError as trouble:
             return explain_error(request, trouble)

@@ -34,6 +34,9 @@ class Opened:
     def site(self) -> Site:
         return Site(self._library, is_served=True, index=self.index)
 
+    def page(self, name: str) -> bytes:
+        return self.remembered(name, self.site.files[name])
+
     def remembered(self, key: Hashable, work_out: Callable[[], bytes]) -> bytes:
         if (found := self._kept.get(key)) is None:
             found = work_out()

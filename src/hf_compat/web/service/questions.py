@@ -4,6 +4,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hf_compat.commands.check.request import CheckRequest
 from hf_compat.commands.resolve.api import ResolveRequest
+from hf_compat.inputs.questions import holds_in
+from hf_compat.snapshot.result_store import ResultStore
 
 _MOST_VALUES = 50
 
@@ -33,13 +35,28 @@ class CheckBody(_Question):
         return CheckRequest(text=text, script_text=script, **options, sealed=True)
 
 
+class PasteBody(_Question):
+    text: str
+    tasks: list[str] = Field([], max_length=_MOST_VALUES)
+
+    def request(self) -> CheckRequest:
+        return CheckRequest(**self.model_dump(exclude={"text"}), sealed=True)
+
+
 class ResolveQuery(_Question):
     task: list[str] = Field(["lora"], max_length=_MOST_VALUES)
     holds: list[str] = Field([], alias="with", max_length=_MOST_VALUES)
+    keep: str = Field("", max_length=2000)  # several, as people type them
 
-    def request(self) -> ResolveRequest:
-        options = self.model_dump(exclude={"model", "task", "holds"})
-        holds = [each for each in self.holds if each]
+    def request(self, library: ResultStore) -> ResolveRequest:
+        options = self.model_dump(exclude={"model", "task", "holds", "keep"})
+        catalog = library.catalog
+        known = (
+            {*catalog.packages, *catalog.neighbours, *library.locked_packages} if self.keep else ()
+        )
+        kept, python = holds_in(self.keep, known)
+        holds = [each for each in (*self.holds, *kept) if each]
+        options["python"] = python or self.python
         return ResolveRequest(self.model, self.task, holds=holds, **options, sealed=True)
 
 

@@ -1,16 +1,19 @@
 """Every file of the site, each rendered only when it is asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
 
-from hf_compat.answers import as_document
+from hf_compat.answers import Resolution, StackItem, as_document
+from hf_compat.catalog.checklist import applies
 from hf_compat.catalog.plans import Pair
-from hf_compat.commands.browse import listings, table
+from hf_compat.commands.browse import between, listings, table
 from hf_compat.commands.browse.explain import explain_breakage, explain_stack
 from hf_compat.index.lookup import Index
+from hf_compat.inputs.questions import parse_holds
+from hf_compat.question.options import several
 from hf_compat.snapshot.result_store import ResultStore
 from hf_compat.web.site import stacks
 from hf_compat.web.site.archive import archive
@@ -34,8 +37,8 @@ class Site:
         self._library, self._known, self._is_served = library, library.evidence(), is_served
         self._index, self._settings = index or Index(), load_settings()
         self._overview = Overview(self._known)
-        self._errors = Errors(library, self._index, self._settings.messages)
-        self._explainer = Explainer(self._known, self._errors)
+        self.errors = Errors(library, self._index, self._settings.messages)
+        self._explainer = Explainer(self._known, self.errors)
         self._shards = Shards(self._index, self._settings.symbols)
         self._shared = {
             "catalog": library.catalog,
@@ -43,17 +46,20 @@ class Site:
             "newest": library.newest_evidence,
             "stack_count": len(self._known.stacks),
             "is_served": is_served,
-            "link": self._errors.link,
+            "link": self.errors.link,
         }
 
     @cached_property
     def files(self) -> dict[str, Render]:
-        known, catalog, errors = self._known, self._known.catalog, self._errors
+        known, catalog, errors = self._known, self._known.catalog, self.errors
         scripts: dict[str, Callable[[], object]] = {"data.js": self._error_keys}
         scripts["symbols/releases.js"] = self._releases
         scripts |= {f"symbols/{e}.js": partial(self._shards.__getitem__, e) for e in SHARDS}
         scripts |= {f"answers/{each}.js": partial(self._answers, each) for each in catalog.models}
+        if not self._is_served:
+            scripts |= {f"changes/{e}.js": partial(self._changes, e) for e in self._compared}
         files: dict[str, Render] = {
+            "changes.html": lambda: self._page("changes.html", releases=self._compared),
             "index.html": self._first_page,
             "errors.html": lambda: self._page("errors.html", groups=errors.grouped()),
             "symbols.html": partial(self._page, "symbols.html"),
@@ -80,6 +86,33 @@ class Site:
     def part(self, name: str, **values: object) -> str:
         """An answer, for a page at the site's root to show."""
         return render(f"answers/{name}.html", root="", **self._shared, **values)
+
+    def nearest_pass(self, answer: Resolution, holds: str | Iterable[str]) -> StackItem | None:
+        """The verified stack whose releases are nearest to those that were to be kept."""
+        known, catalog = self._known, self._known.catalog
+        if answer.model not in catalog.models or not all(
+            applies(catalog, answer.model, e) for e in answer.tasks
+        ):
+            return None
+        kept = parse_holds(several(holds), catalog, self._library.locked_packages)
+        found = self._overview.survey(answer.model, answer.tasks).nearest(kept) if kept else None
+        return listings.stack_item(known, found) if found else None
+
+    @cached_property
+    def _compared(self) -> dict[str, list[str]]:
+        """Newest first. A static site has only the release that began each half of a year."""
+        found = {}
+        for package in self._settings.symbols.packages:
+            days = self._index.manifest.packages[package].releases
+            halves = {(day[:4], day[5:7] > "06"): e for e, day in reversed(days.items())}
+            chosen = {*halves.values(), list(days)[-1]}
+            found[package] = [e for e in reversed(days) if self._is_served or e in chosen]
+        return found
+
+    def _changes(self, package: str) -> dict[str, str]:
+        newest, *older = self._compared[package]
+        changes = {e: between.changes(self._index, package, e, newest)._asdict() for e in older}
+        return {f"{e}..{newest}": self.part("changes", answer=changes[e]) for e in older}
 
     def missing(self, path: str) -> bytes:
         return self._page("404.html", "../" * path.count("/"))
@@ -109,7 +142,7 @@ class Site:
         return msgspec.json.encode(table.badge(self._overview.resolution(model, task)))
 
     def _error_keys(self) -> object:
-        return error_keys(self._errors, lambda match: self.part("match", match=match))
+        return error_keys(self.errors, lambda match: self.part("match", match=match))
 
     def _releases(self) -> object:
         releases = {each: self._index.releases(each) for each in self._index.manifest.packages}
@@ -127,17 +160,15 @@ class Site:
         return self._page("pair.html", "../", pair=pair, tasks=made.tasks, grid=made.grid())
 
     def _cause(self, name: str) -> bytes:
-        known, entry = self._known, self._errors.entry(name)
+        known, entry = self._known, self.errors.entry(name)
         seen = [known.stacks[each] for each in entry.match.stacks[:_STACKS_SHOWN]]
         return self._page(
             "cause.html",
             "../",
             entry=entry,
             facts=explain_breakage(known, entry.rule).facts if entry.rule else {},
-            strips=list(self._errors.strips(entry.rule))
-            if entry.rule and not entry.further
-            else [],
-            siblings=self._errors.siblings(name),
+            strips=list(self.errors.strips(entry.rule)) if entry.rule and not entry.further else [],
+            siblings=self.errors.siblings(name),
             stacks=[listings.stack_item(known, each) for each in seen],
         )
 

@@ -29,11 +29,11 @@ from hf_compat.web.site.survey import Pins, Survey
 
 MEANINGS: dict[State, str] = {
     "passed": "run: passed",
-    "mixed": "run: some stacks passed and some failed",
+    "mixed": "run: some stacks failed, and others passed or may",
     "failed": "run: failed",
     "likely": "not run: likely to work",
     "doubtful": "not run: a known failure may reach it",
-    "inferred": "not run: a rule says that it fails",
+    "inferred": "a rule says that the task fails",
     "declared": "ruled out by declared bounds",
     "untested": "untested",
 }
@@ -105,10 +105,33 @@ class PairGrid:
         alone = {task: self._survey(PLAINEST_MODEL, (task,)).striking(pins) for task in self.tasks}
         tasks = tuple(e for e in alone if not any(one.rule.is_predating for one in alone[e]))
         survey = self._survey(PLAINEST_MODEL, tasks or self.tasks)
-        state, reasons = self._measured(stacks) or self._not_run(survey, pins)
         held = dict(zip(pins, (ROW, COLUMN), strict=True))
+        if measured := self._measured(stacks):
+            held = self._as_run(survey, stacks)
+        state, reasons = (
+            self._with_proof(measured, survey, held) if measured else self._not_run(survey, pins)
+        )
         ask = question(PLAINEST_MODEL, survey.question.tasks, held, self._is_served)
         return Cell(state, (*reasons, ask))
+
+    def _as_run(self, survey: Survey, stacks: int) -> dict[str, str]:
+        """A cell that was run asks about the patches of its best run."""
+        failed = union(each for _, each in self._failures)
+        best = stacks & survey.passes or stacks & self._passed or stacks & failed
+        versions = next(self._known.stacks.stacks(best)).stack.versions
+        return {each: versions[each] for each in self._pair.packages}
+
+    def _with_proof(self, measured: Cell, survey: Survey, pins: Pins) -> Cell:
+        """The task takes more than the pair's probes, and other packages may mend a failure."""
+        passes = survey.passes
+        for each in pins.items():
+            passes &= self._known.stacks.having(*each)
+        proof = [] if passes else survey.proof(pins) or survey.judged_alone(pins)
+        if measured.state == "failed":
+            return measured if proof else measured._replace(state="mixed")
+        if not proof:
+            return measured
+        return Cell("inferred", (*self._explainer.proven(proof).reasons, *measured.reasons))
 
     def _measured(self, stacks: int) -> Cell | None:
         explainer, matrix, reasons = self._explainer, self._known.stacks, list[Reason]()

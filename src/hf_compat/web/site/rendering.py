@@ -7,6 +7,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
+from hf_compat.formats.migration import diff
 from hf_compat.formats.text import versions_and_code
 from hf_compat.web.site import wording
 from hf_compat.web.site.cells import MARKS
@@ -35,6 +36,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals |= {"MARKS": MARKS, "BASES": wording.BASES}
     environment.filters |= {
+        "diff": diff,
         "inline_json": _inline_json,
         "versions_and_code": versions_and_code,
         "sentence": wording.sentence,

@@ -19,6 +19,7 @@ from hf_compat.snapshot.evidence import Evidence
 from hf_compat.solver.candidates import Proposer
 from hf_compat.solver.compose import Composer
 from hf_compat.store.matrix import union
+from hf_compat.store.results import StackResults
 from hf_compat.verdict import rank
 from hf_compat.verdict.assessment import passing, worked_around
 from hf_compat.verdict.faults import Fault
@@ -56,6 +57,14 @@ class Survey:
         measured = rank.best(known, question, self.listed, self.passes & offered)
         judgement = measured and self.judge.judge(as_run(measured))
         return judgement if judgement and judgement.chosen else None
+
+    def nearest(self, holds: Mapping[str, SpecifierSet]) -> StackResults | None:
+        known = self.known
+        stacks = self.passes & rank.fitting(known, self.question)
+        for name, versions in holds.items():
+            stacks = next(rank.nearest_first(known, name, str(versions), stacks), stacks)
+        found = rank.best(known, self.question, self.listed, stacks)
+        return found if found and self.judge.judge(as_run(found)).verdict == "verified" else None
 
     def striking(self, pins: Pins) -> list[Fault]:
         """The rules that these pins complete, whatever else is installed."""

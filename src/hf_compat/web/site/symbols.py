@@ -31,6 +31,7 @@ class Strip(NamedTuple):
     name: str
     states: str  # oldest first, as in m3p10d2: 3 releases miss it, 10 have it, 2 deprecate it
     replacement: str
+    defaults: dict[str, str]  # by the first release with each
 
 
 def strip_of(index: Index, history: SymbolHistory) -> Strip:
@@ -39,7 +40,7 @@ def strip_of(index: Index, history: SymbolHistory) -> Strip:
         next((key for key, held in lists.items() if any(in_range(each, e) for e in held)), "m")
         for each in index.releases(history.package)
     )
-    return Strip(history.name, _packed(letters), history.replacement or "")
+    return Strip(history.name, _packed(letters), history.replacement or "", history.defaults)
 
 
 def shard_of(name: str) -> str:
@@ -168,7 +169,17 @@ class _Package:
         # Asking is slow, and only a name with a notice or a declared successor has much to gain.
         is_replaced = "d" in letters or load_renames().of(name)
         successor = latest_replacement(self._index, name) if is_replaced else None
-        return Strip(name, _packed(letters), successor.new if successor else "")
+        return Strip(
+            name, _packed(letters), successor.new if successor else "", self._defaults(name)
+        )
+
+    def _defaults(self, name: str) -> dict[str, str]:
+        """Only of settings, since asking in every release is slow."""
+        is_a_setting = re.fullmatch(r"\w+\.\w+(Config|Arguments)\.\w+", name)
+        views = self._views if is_a_setting else []
+        values = ((each.versions[self._package], each.default(name)) for each in views)
+        runs = groupby(((first, value) for first, value in values if value), lambda each: each[1])
+        return dict(next(each) for _, each in runs)
 
     def _look_up(self, stack: View, name: str) -> Lookup:
         """Following the exports of modules that are left out would take half of the time."""

@@ -23,11 +23,12 @@ _CONTROLS = [
         r"`compat list models` shows .*": "The Model menu lists those that are known.",
         r", and try `compat check --run`": "",
         r"Only the command resolves ranges\.": "For exact versions, paste what pip freeze prints.",
-        r"\bstdin:(\d+)": r"Versions, line \1",
-        r"\bscript\.py:(\d+)": r"Script, line \1",
-        r"^stdin\b": "The Versions box",
-        r"\bstdin\b": "the Versions box",
-        r"^script\.py\b": "The Script box",
+        r"\bstdin:(\d+)": r"Line \1",
+        r"\bscript\.(?:py|sh):(\d+)": r"Line \1",
+        r"\bscript\.ipynb, cell (\d+):(\d+)": r"Cell \1, line \2",
+        r"^(stdin|script\.\w+)\b": "The text",
+        r"\bstdin\b": "the text",
+        r": Expected (semicolon|end|package name|matching).*": ". A pin looks like trl==0.14.0.",
     }.items()
 ]
 _FLAG = re.compile(r"(?<![\w-])(--(run|env|model|platform|extra|group|trust-remote-code)|-r)\b")

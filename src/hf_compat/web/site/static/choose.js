@@ -2,9 +2,7 @@
 
 async function answerFor({ model, task, python, with: kept }) {
   if (IS_SERVED) {
-    const query = new URLSearchParams({ model, task, ...(python && { python }) });
-    // A space or a comma ends a requirement only where a name follows.
-    for (const each of kept.trim().split(/[\s,]+(?=[a-z])/i)) if (each) query.append("with", each);
+    const query = new URLSearchParams({ model, task, keep: kept, ...(python && { python }) });
     return [rendered((await ask(`resolve?${query}`)).html)];
   }
   if (address.get("python") || address.get("with")) {
@@ -20,3 +18,6 @@ address.bind(
   (choice, unknown) => fill(byId("answer"), () => (unknown.length ? unknown.map(notice) : answerFor(choice))),
   ["python", "with"],
 );
+
+// A shared link opens on its answer, which on a phone lies below the first screen.
+if (["model", "task", "with"].some(address.get) && !address.get("error")) byId("choose").scrollIntoView();

@@ -4,7 +4,7 @@ address.bind(
   byId("filters"),
   (choice, unknown) => {
     const typed = address.get("error")?.trim() ?? "";
-    const words = looksLikeAnError(typed) ? "" : typed;
+    const words = looksLikeAnError(typed) && !isAFragment(typed) ? "" : typed;
     const items = [...byId("listed").children];
     for (const item of items) {
       item.hidden =

@@ -8,7 +8,7 @@ function rove(table, choose) {
   let stop;
 
   function stopAt(cell) {
-    stop?.removeAttribute("tabindex");
+    if (stop !== cell) stop?.removeAttribute("tabindex"); // which would drop its focus
     stop = cell;
     if (cell) cell.tabIndex = 0;
   }

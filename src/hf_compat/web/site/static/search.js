@@ -2,11 +2,13 @@
 
 const MOST_TITLES = 5;
 const looksLikeAnError = (text) => /(Error|Exception)\W*:|\S\s*\n\s*\S/.test(text) || text.trim().split(/\s+/).length > 4;
+// A part of one line of an error, without its type.
+const isAFragment = (text) => /^[^\n]*['"`‘“]\w[^\n]*$/.test(text) && !/(Error|Exception)\W*:/.test(text) && text.split(/\s+/).length < 8;
 const squashed = (text) => text.toLowerCase().replace(/[^a-z0-9]/g, "");
 
 function hasWords(text, typed) {
   const lower = text.toLowerCase();
-  return typed.toLowerCase().split(/\s+/).every((word) => lower.includes(word));
+  return typed.toLowerCase().split(/[\s'"`‘’“”]+/).every((word) => lower.includes(word));
 }
 
 function modelsLike(typed) {
@@ -24,6 +26,9 @@ async function byName(typed) {
   const chips = models.map((each) => element("li", {}, linkTo(`models/${each}.html`, each)));
   const strips = isName(asName(typed)) && !models.includes(typed) ? await carriedStrips(asName(typed)) : [];
   const titles = (await load("data.js")).titles.filter(([title, summary]) => hasWords(`${title} ${summary}`, typed));
+  // A name in quotes comes from an error, for which the index may have no page.
+  const quoted = typed.match(/['"`‘“]([A-Za-z_][\w.]*)/)?.[1];
+  if (quoted) strips.push(...(await carriedStrips(quoted)).filter(([, states]) => /m/.test(states)));
   const causes = titles
     .slice(0, MOST_TITLES)
     .map(([title, summary, link]) => element("li", {}, Object.assign(linkTo(link, title), { className: "title" }), element("p", {}, summary)));
@@ -47,6 +52,7 @@ async function byName(typed) {
     if (box.value !== (text ?? "")) box.value = text ?? "";
     box.rows = Math.min(Math.max(typed.split("\n").length, 2), 8);
     fill(byId("found"), () => {
+      if (isAFragment(typed)) return byName(typed);
       if (looksLikeAnError(typed)) return diagnosis(typed);
       // On the page of errors, a few words filter the list.
       return typed && !byId("listed") ? byName(typed) : [];

@@ -35,7 +35,7 @@ async function namesStarting(name) {
 
 async function drawStrips(strips) {
   const { roots, releases } = await load("symbols/releases.js");
-  return strips.map(([name, states, replacement]) => {
+  return strips.map(([name, states, replacement, defaults]) => {
     const left = [...releases[roots[name.split(".")[0]]]];
     const spans = [...states.matchAll(/(\D)(\d+)/g)].map(([, letter, count]) => {
       const [[className, words], run] = [STATES[letter], left.splice(0, count)];
@@ -46,7 +46,9 @@ async function drawStrips(strips) {
     });
     const advice = replacement && element("p", {}, "Use ", element("code", {}, replacement), " in its place.");
     const title = element("p", { className: "title" }, symbolLink(name));
-    return element("article", { className: "symbol" }, title, element("ol", { className: "strip" }, ...spans), advice);
+    const values = Object.entries(defaults).map(([first, value]) => `${value} from ${first}`).join(", ");
+    const history = values && element("p", { className: "defaults" }, `Default: ${values}.`);
+    return element("article", { className: "symbol" }, title, element("ol", { className: "strip" }, ...spans), history, advice);
   });
 }
 
