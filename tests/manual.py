@@ -13,8 +13,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+import reference
+
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PYTHON = "3.11"
 _CONSOLE = re.compile(r"(?ms)(?<=^```console\n).*?(?=^```$)")
 _COMMAND = re.compile(r"(?m)^\$ ((?:.*\\\n)*.*)$")
@@ -34,6 +36,8 @@ class ExampleError(Exception):
 
 def refreshed(page, scratch):
     """The page's text, with what each command prints today."""
+    if page.name == "reference.md":
+        return reference.text()
     folder, examples = scratch / "project", ROOT / "docs/examples" / page.stem.lower()
     if examples.is_dir():
         shutil.copytree(examples, folder)

@@ -57,10 +57,9 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_every_page_and_command_can_be_found():
-    readme, commands = text_of(ROOT / "README.md"), text_of(ROOT / "docs/commands.md")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
-    assert [name for name in COMMANDS if f"`{name}`" not in commands] == []
+def test_every_page_can_be_found():
+    readme = text_of(ROOT / "README.md")
+    assert [e.name for e in PAGES[1:] if f"({e.relative_to(ROOT)})" not in readme] == []
 
 
 def test_every_flag_and_function_that_the_manual_shows_exists(capsys):

@@ -93,7 +93,7 @@ jobs:
           path: |
             results
             README.md
-            docs/*.md
+            docs/**/*.md
             build/report.md
 
   propose:
@@ -123,7 +123,7 @@ jobs:
             \( -name '*.zip' -o -name '*.added' -o -name manifest.json \) -exec cp {} results/symbols/ \;
           cp "$proposal"/results/symbols/conflicts/*.jsonl results/symbols/conflicts/
           cp "$proposal/README.md" README.md
-          cp "$proposal"/docs/*.md docs/
+          cp -r "$proposal"/docs/. docs/
           git add results README.md docs
           if git diff --cached --quiet; then exit 0; fi
           git switch --create "sweep-$GITHUB_RUN_ID"

@@ -151,7 +151,7 @@ def _accelerator(module: Any) -> None:
         try:
             return original()
         except ValueError:
-            os.environ["DS_ACCELERATOR"] = "cuda"
+            os.environ.pop("DS_ACCELERATOR", None)
             return original()
 
 

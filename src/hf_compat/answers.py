@@ -62,19 +62,19 @@ class Change(Struct, frozen=True):
 
 class Finding(Struct, frozen=True):
     id: str
-    packages: tuple[str, ...]
+    packages: tuple[str, ...]  # the culprits; for one stack's failure, those involved
     error: str
     basis: Basis
     where: str  # the probes and versions concerned, in words
     stacks: tuple[str, ...] = ()
     summary: str = ""
     location: Location | None = None
-    suspects: tuple[str, ...] = ()
-    citations: tuple[str, ...] = ()
+    suspects: tuple[str, ...] = ()  # no run has cleared them, and none has blamed them
+    citations: tuple[str, ...] = ()  # each side's release, file and line
 
 
 class Left(Struct, frozen=True):
-    """One cause that a person must mend."""
+    """One cause that a person must mend. Its lines count in the rewritten files."""
 
     id: str
     summary: str
@@ -150,32 +150,32 @@ class Resolution(Struct, frozen=True, kw_only=True):
     variant: str | None
     tasks: tuple[str, ...]
     framework: str | None
-    python: str
+    python: str  # the one to use
     platform: str
     notes: tuple[str, ...] = ()
-    stack: str | None = None
-    pins: dict[str, str] = {}
-    lock: tuple[str, ...] = ()
+    stack: str | None = None  # the id of the stack that passed
+    pins: dict[str, str] = {}  # the tracked packages; empty if there is nothing to offer
+    lock: tuple[str, ...] = ()  # as name==version; with `left_to_torch`, the whole lock
     left_to_torch: tuple[str, ...] = ()
-    install: str | None = None
-    env: dict[str, str] = {}
-    overrides: tuple[str, ...] = ()
-    advice: tuple[Advice, ...] = ()
+    install: str | None = None  # a shell line
+    env: dict[str, str] = {}  # variables to set
+    overrides: tuple[str, ...] = ()  # pins to force past declared bounds
+    advice: tuple[Advice, ...] = ()  # the remedies for pitfalls
     warnings: tuple[Caution, ...] = ()
     findings: tuple[Finding, ...] = ()
     why_not_newer: WhyNotNewer | None = None
-    first_working: dict[str, str] = {}
+    first_working: dict[str, str] = {}  # where old releases predate the model or task
     evidence: tuple[EvidenceRow, ...] = ()
     not_covered: tuple[str, ...] = ()
     staleness: str = ""  # a sentence, if the evidence is old
-    outlook: Outlook | None = None
+    outlook: Outlook | None = None  # only if untested
     outlook_reason: str = ""
     held_back: tuple[Finding, ...] = ()  # the user's lines that newer releases would break
     stack_verdict: Verdict = "untested"  # on the versions alone, without the user's code
     code: CodeSummary | None = None
-    cuda: str | None = None
+    cuda: str | None = None  # the build that --cuda chose
     requested: dict[str, str] = {}  # what the lock was made from: a version, a range or nothing
-    project: Revival | None = None
+    project: Revival | None = None  # under --project
 
 
 class Fix(Struct, frozen=True):
@@ -198,21 +198,21 @@ class Baseline(Struct, frozen=True):
 
 class Checked(Struct, frozen=True, kw_only=True):
     verdict: Verdict
-    exit_code: int
+    exit_code: int  # a baseline, --accept and --allow-untested change it
     model: str
     variant: str | None
     tasks: tuple[str, ...]
     framework: str | None
     python: str
     platform: str
-    source: str
-    versions: dict[str, str]
-    unknown: tuple[str, ...]
-    places: dict[str, Place]
+    source: str  # what was read
+    versions: dict[str, str]  # of the tracked packages
+    unknown: tuple[str, ...]  # tracked packages whose version the input leaves open
+    places: dict[str, Place]  # where each version is written
     notes: tuple[str, ...]
     findings: tuple[Finding, ...]
     warnings: tuple[Caution, ...]
-    variants: dict[str, Verdict]
+    variants: dict[str, Verdict]  # where the model's variants disagree
     fix: Fix | None
     baseline: Baseline | None
     stack: str | None
@@ -230,28 +230,28 @@ class Checked(Struct, frozen=True, kw_only=True):
 
 
 class Match(Struct, frozen=True, kw_only=True):
-    id: str
+    id: str  # a symbol's is its dotted name
     kind: Literal["breakage", "hazard", "pitfall", "message"]
     remedy: Remedy
     packages: tuple[str, ...]
     summary: str
     fix: str
     pins: Fix | None = None  # check's fix, where the user's versions were given
-    error: str
-    line: int
-    implies: tuple[dict[str, str], ...] = ()
+    error: str  # what matched
+    line: int  # of the log
+    implies: tuple[dict[str, str], ...] = ()  # the versions that give the error; any one of these
     sign: str = ""  # how to tell it from another cause of the same error
     stacks: tuple[str, ...] = ()
     upstream: str = ""
     basis: Basis = "observed"
     location: Place | None = None  # in the user's own code
-    replacement: str | None = None
+    replacement: str | None = None  # the name to use at `location`
     install: str = ""  # the command for the first move in `fix`
 
 
 class Diagnosis(Struct, frozen=True):
-    matches: tuple[Match, ...]
-    ruled_out: tuple[str, ...]
+    matches: tuple[Match, ...]  # best first
+    ruled_out: tuple[str, ...]  # ids that the versions rule out
     notes: tuple[str, ...]
     staleness: str = ""
 
@@ -277,10 +277,10 @@ class SymbolHistory(Struct, frozen=True, kw_only=True):
 
     name: str
     package: str
-    present: tuple[str, ...]
+    present: tuple[str, ...]  # the first starts no earlier than `oldest`
     replacement: str | None
-    kind: str | None
-    deprecated: tuple[str, ...]
+    kind: str | None  # such as module, class, function, attribute or parameter
+    deprecated: tuple[str, ...]  # the releases that warn about it
     unknown: tuple[str, ...]  # nothing is claimed of these releases
     oldest: str  # of the releases that were read
     newest: str

@@ -134,7 +134,7 @@ def test_two_branches_that_ran_the_same_stack_merge(tmp_path):
 
 
 def test_100_000_observations_of_planned_stacks_take_10_mb_of_a_wheel_at_most(tmp_path):
-    # Narrowing spends a whole lock on one observation; docs/results.md gives that limit.
+    # Narrowing spends a whole lock on one observation; docs/maintaining.md gives that limit.
     real = [e for e in read_runs([SHIPPED_RESULTS]) if not e.stack.name.startswith("narrow-")]
     source, count = random.Random(0), 0
     while count < 100_000:

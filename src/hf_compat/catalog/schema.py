@@ -1,4 +1,4 @@
-"""What there is to test, as declared in matrix/. docs/extending.md describes each key."""
+"""What there is to test, as declared in matrix/. docs/maintaining.md describes each key."""
 
 import re
 from collections.abc import Container

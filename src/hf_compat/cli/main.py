@@ -34,6 +34,15 @@ COMMANDS = {
 }
 
 
+def add_options(name: str, parser: ArgumentParser) -> None:
+    module_name = COMMANDS[name][0]
+    if module_name == "sweep" and os.name != "posix":
+        raise CompatError("probes need Linux or macOS; on Windows, use WSL.")
+    module = import_module(f"hf_compat.cli.{module_name}")
+    getattr(module, f"{name}_options")(parser)
+    parser.set_defaults(handler=getattr(module, f"{name}_command"))
+
+
 def parse(arguments: Sequence[str]) -> Namespace:
     """Only the command that was typed is imported: some would triple another's time."""
     top = ArgumentParser(
@@ -49,14 +58,10 @@ def parse(arguments: Sequence[str]) -> Namespace:
     # The others are listed only in the top's help and errors.
     is_first = bool(arguments) and arguments[0] in COMMANDS
     for name in arguments[:1] if is_first else COMMANDS:
-        module_name, summary = COMMANDS[name]
+        summary = COMMANDS[name][1]
         parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == typed:
-            if module_name == "sweep" and os.name != "posix":
-                raise CompatError("probes need Linux or macOS; on Windows, use WSL.")
-            module = import_module(f"hf_compat.cli.{module_name}")
-            getattr(module, f"{name}_options")(parser)
-            parser.set_defaults(handler=getattr(module, f"{name}_command"))
+            add_options(name, parser)
     # argparse would take the command after -- for more paths.
     end = arguments.index("--") if typed == "migrate" and "--" in arguments else len(arguments)
     options = top.parse_args(arguments[:end], Namespace(words=arguments[end + 1 :]))

@@ -16,7 +16,13 @@ def common(parser: ArgumentParser, formats: Iterable[str] = ()) -> None:
     if choices := list(formats):
         add("--format", type=str.lower, choices=choices, default=choices[0])
         add("-o", "--output", type=Path, metavar="FILE", help="write to FILE")
-    add("--device", type=str.lower, choices=get_args(Device), default="cpu")
+    add(
+        "--device",
+        type=str.lower,
+        choices=get_args(Device),
+        default="cpu",
+        help="use the runs on this device",
+    )
     add("--results", type=Path, metavar="DIR", help="use this store alone")
     add("-v", "--verbose", action="store_true", help="show details, and log each step")
 

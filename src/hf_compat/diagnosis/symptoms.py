@@ -43,13 +43,15 @@ def _between(package: str, old: str, new: str) -> Iterator[Match]:
         if before and now and before.value != now.value and (not change or change.silent):
             what = change.summary if change else f"the default of {name} is {now.value}"
             advice = change.advice if change else f"set it to {before.value}"
+            stretches = history(package, name).stretches
+            first = stretches[stretches.index(before) + 1].first
             yield Match(
                 id=name,
                 kind="hazard",
                 remedy="pin",
                 packages=(package,),
-                summary=f"since {package} {now.first}, {what}",
-                fix=f"If that is your cause, {advice}, or go back to {package} {old}.",
+                summary=f"since {package} {first}, {what}",
+                fix=f"Go back to {package} {old}. Or, {advice}.",
                 error=NO_ERROR,
                 line=1,
             )

@@ -1,4 +1,4 @@
-"""What the index stores of one name. docs/symbols.md describes the format."""
+"""What the index stores of one name. docs/maintaining.md describes the format."""
 
 from string import punctuation
 from typing import NamedTuple

@@ -29,7 +29,7 @@ def silent(message: str) -> None:
 
 
 class Request(Struct, frozen=True, kw_only=True):
-    """What `check` and `resolve` both take. docs/commands.md describes each as a flag."""
+    """What `check` and `resolve` both take. docs/reference.md describes each as a flag."""
 
     variant: str | None = None
     framework: str | None = None

@@ -1,4 +1,4 @@
-"""Every rule that the observations support. docs/breakages.md says how they are found."""
+"""Every rule that the observations support. docs/maintaining.md says how they are found."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence

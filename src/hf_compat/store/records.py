@@ -1,4 +1,4 @@
-"""What was measured. These types are the stored format: see docs/results.md before changing one."""
+"""What was measured. These types are the stored format: docs/maintaining.md describes it."""
 
 import hashlib
 import re

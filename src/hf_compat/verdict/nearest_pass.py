@@ -1,4 +1,4 @@
-"""Whether a pass carries over the differences in untracked packages. docs/verdicts.md says when."""
+"""Whether a pass carries over other untracked packages. docs/details/verdicts.md says when."""
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property

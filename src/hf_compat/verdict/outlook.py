@@ -1,4 +1,4 @@
-"""The doubts about untested versions. With none, they are `likely`. docs/verdicts.md lists them."""
+"""The doubts that keep untested versions from `likely`. docs/details/verdicts.md lists them."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta

@@ -66,7 +66,7 @@ def needed_packages(known: Evidence, listed: Checklist) -> list[str]:
 def best(
     known: Evidence, question: Question, listed: Checklist, stacks: int
 ) -> StackResults | None:
-    """docs/verdicts.md gives this order, and the reasons for it."""
+    """docs/details/verdicts.md gives this order, and the reasons for it."""
     matrix = known.stacks
     if not stacks:
         return None

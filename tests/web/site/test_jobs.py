@@ -12,9 +12,9 @@ import requests
 from playwright.sync_api import expect
 
 import hf_compat
-from hf_compat.versions import in_range
 from hf_compat.environment import Target
 from hf_compat.runner.uv_lock import resolve
+from hf_compat.versions import in_range
 
 
 def keeping(page, service, typed):
