@@ -123,7 +123,7 @@ def _migrating(
 def measure() -> Iterator[str]:
     ready = stacks()
     yield f"transformers {', '.join(each.versions['transformers'] for each in ready)}"
-    for draw in os.environ.get("DRAWS", "first second").split():
+    for draw in os.environ.get("DRAWS", "tuned unseen").split():
         scripts = scripts_of(draw)
         with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
             run({}, ready[0], scratch := Path(folder))  # the oldest stack writes the model

@@ -178,7 +178,8 @@ def _prepare(trainer: Any) -> None:
         order[:] = (
             sorted(set(found)) if not hasattr(found, "num_replicas") else range(len(found.dataset))
         )
-        return _listed(order)
+        ranks = getattr(found, "rank", 0), getattr(found, "num_replicas", 1)
+        return _listed(order, trainer.args.per_device_train_batch_size, *ranks)
 
     @around(trainer, "get_train_dataloader")
     def loader(original: Callable[..., Any]) -> Any:
@@ -188,18 +189,23 @@ def _prepare(trainer: Any) -> None:
         return found
 
 
-def _listed(order: list[int]) -> Any:
+def _listed(order: list[int], size: int, rank: int, ranks: int) -> Any:
+    """Where the sampler was the one to share rows out, the ranks take batches in turn."""
     import torch
+
+    def own() -> list[int]:
+        whole = order if ranks == 1 else order + order[: -len(order) % (size * ranks)]
+        return [each for at, each in enumerate(whole) if at // size % ranks == rank]
 
     class Listed(torch.utils.data.Sampler):  # type: ignore[misc]
         def __init__(self) -> None:
             pass
 
         def __iter__(self) -> Any:
-            return iter(order)
+            return iter(own())
 
         def __len__(self) -> int:
-            return len(order)
+            return len(own())
 
     return Listed()
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from datetime import date
 
 import pytest
 from hypothesis import given
@@ -13,6 +14,7 @@ from support import compat
 from benchmarks.rehearsing import write_project
 from hf_compat.answers import Edit
 from hf_compat.migration.texts import edited
+from hf_compat.runner.uv_lock import as_pins, resolve
 
 OLD = "transformers==4.48.3\ntrl==0.14.0  # for SFT\ndatasets==3.2.0\naccelerate==1.3.0\ntorch==2.6.0\n"
 TO = ("--to=transformers==5.27.1", "--to=trl==1.20.0", "--to=datasets==5.2.0", "--python=3.11")
@@ -85,6 +87,22 @@ def test_a_keyword_gets_its_successor_and_value_in_a_readme_and_a_config(tmp_pat
     assert after["b.yaml"] == files["b.yaml"]
     assert {each["location"]["file"] for each in answer["left"]} == {"b.yaml"}
     assert any("TENSORBOARD_LOGGING_DIR" in each for each in answer["notes"])
+
+
+def test_a_whole_lock_moves_as_one_and_accumulation_in_a_launch_line_is_listed(tmp_path):
+    lock = resolve(
+        ["transformers", "datasets", "accelerate", "torch"], "3.11", until=date(2024, 1, 15)
+    )
+    (tmp_path / "old.txt").write_text("\n".join(as_pins(lock)))
+    (tmp_path / "train.py").write_text(f"{TRAIN}import datasets\ntransformers.Trainer(args=args)\n")
+    (tmp_path / "run.sh").write_text(
+        "python train.py --output_dir o --gradient_accumulation_steps 8"
+    )
+    done = compat("migrate", "--format=json", "--python=3.11", "-r", "old.txt", cwd=tmp_path)
+    answer = json.loads(done.stdout)
+    assert [each["id"] for each in answer["left"]] == ["accumulated-loss"]
+    moved = dict(each.split("==") for each in answer["install"].split()[2:])
+    assert {"pandas", "regex"} <= moved.keys()
 
 
 def test_what_may_change_the_result_is_left_once_with_its_places(tmp_path):

@@ -47,6 +47,8 @@ result = round(given["seeded"](transformers.LlamaForCausalLM(config))(IDS).logit
         result.append(len(kwargs["tokenizer"]))
 result = []
 transformers.Trainer(model, TrainingArguments({QUIET}), tokenizer=tokenizer, callbacks=[Own()])""",
+    "report-to-none": """args = TrainingArguments("out", use_cpu=True, report_to="wandb" if False else None)
+result = transformers.Trainer(model, args).args.seed""",
     "adapter-dtype": """import peft
 adapted = peft.get_peft_model(model.to(torch.bfloat16), peft.LoraConfig(r=2))
 result = sorted({str(each.dtype) for each in adapted.parameters()})""",

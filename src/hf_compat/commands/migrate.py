@@ -4,6 +4,7 @@ import os
 import shlex
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ from hf_compat.answers import Change, Edit, Left, Location, Question
 from hf_compat.catalog.checklist import PLAINEST_MODEL, applies
 from hf_compat.commands.resolve.best import best_answer
 from hf_compat.environment import Environment
-from hf_compat.errors import UsageError
+from hf_compat.errors import ToolError, UnresolvableError, UsageError
 from hf_compat.files import write_atomically
 from hf_compat.inputs import project
 from hf_compat.inputs.questions import parse_holds, parse_question
@@ -30,9 +31,10 @@ from hf_compat.question.user_versions import (
 )
 from hf_compat.rehearsal import api as rehearsal
 from hf_compat.rehearsal.api import Rehearsal
+from hf_compat.rules.rule import Rule
 from hf_compat.scripts.api import Code, read_script_text
 from hf_compat.snapshot.result_store import ResultStore
-from hf_compat.solver.upgrade import upgraded
+from hf_compat.solver.upgrade import relocked, upgraded
 from hf_compat.verdict import remedies
 from hf_compat.verdict.declared import CONFLICT
 from hf_compat.versions import parse_version
@@ -74,6 +76,11 @@ def migrate(
     code = passes.read(named, command)
     old, notes = _todays(library, named, files, env, python)
     new = _target(library, old, code, several(to), python)
+    if old.lists_untracked and _faults(library, new, code):
+        with suppress(UnresolvableError, ToolError):  # what conflicts is then listed as left
+            new = new.moved(
+                relocked(library.catalog, new.versions, library.catalog.packages, new.target)
+            )
     found = passes.rewritten(code, named, releases_in(old), releases_in(new), unsafe, command)
     moved = {k: e for k, e in new.versions.items() if old.versions.get(k) != e}
     contents, left = dict(found.contents), [*found.left, *_of_the_versions(library, new, code)]
@@ -130,7 +137,9 @@ def _as_answer(
     tracked = {e: new.versions[e] for e in library.catalog.packages if e in new.versions}
     comes_along = library.catalog.dependencies.comes_with_torch
     asked = [
-        f"{k}=={e}" for k, e in tracked.items() if old.versions.get(k) != e and not comes_along(k)
+        f"{k}=={e}"
+        for k, e in new.versions.items()
+        if old.versions.get(k) != e and not comes_along(k)
     ]
     return Migration(
         exit_code=1 if edits or left else 0,
@@ -198,7 +207,17 @@ def _target(
     backend = catalog.dependencies.backend
     libraries = {k: e for k, e in later.items() if k in axes and k != backend}
     least = upgraded(known, old, libraries)
-    return upgraded(known, old, later) if any(_of_the_versions(library, least, code)) else least
+    if not _faults(library, least, code):
+        return least
+    blamed = (
+        e for rule in _faults(library, upgraded(known, old, later), code) for e in rule.packages
+    )
+    behind = {
+        e: SpecifierSet()
+        for e in blamed
+        if e in catalog.packages and e not in newest and old.has(e)
+    }
+    return upgraded(known, old, later | behind)
 
 
 def _question(
@@ -218,10 +237,14 @@ def _question(
     )
 
 
-def _of_the_versions(library: ResultStore, setup: Environment, code: Code) -> Iterator[Left]:
+def _faults(library: ResultStore, setup: Environment, code: Code) -> list[Rule]:
     """What is known to fail there, whatever the code does."""
     question = _question(library, code, setup.target.python)
-    rules = (each.rule for each in judge_for(library.evidence(), question).judge(setup).faults)
+    return [each.rule for each in judge_for(library.evidence(), question).judge(setup).faults]
+
+
+def _of_the_versions(library: ResultStore, setup: Environment, code: Code) -> Iterator[Left]:
+    rules = _faults(library, setup, code)
     texts = {each.error if each.id == CONFLICT else each.summary: each.id for each in rules}
     return (Left(name, f"on the new versions, {text}.", None, ()) for text, name in texts.items())
 

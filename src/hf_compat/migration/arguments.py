@@ -48,7 +48,10 @@ def _quantised(calls: Calls, call: ast.Call, keyword: ast.keyword) -> list[Chang
         ast.unparse(keyword.value),
         {e.arg or "**" for e in call.keywords if e is not keyword},
     )
-    if value == "False":
+    configs = (each.value for each in call.keywords if each.arg == "quantization_config")
+    has_effects = any(isinstance(each, ast.Call) for each in ast.walk(keyword.value))
+    # A config overruled these keywords.
+    if value == "False" or (any(isinstance(e, ast.Call) for e in configs) and not has_effects):
         return calls.without(call, keyword)
     is_alone = not any(
         e.startswith(("bnb_", "llm_int8", "quantization_config", *_BITS)) for e in others

@@ -119,7 +119,7 @@ def _one_pass(
     notes: list[str],
 ) -> tuple[list[Edit], list[tuple[Rule, Place, str]]]:
     rewriter, failing = code.failing(new)
-    renames = rewriter.changes([use for each in failing for use in each.uses])
+    renames = rewriter.changes([use for each in failing for use in each.uses], reads_may_stay=True)
     proposed: list[tuple[Rule, Place, list[Change], bool]] = []
     for rule, _, uses in failing:
         for use in uses:

@@ -32,9 +32,8 @@ from hf_compat.rehearsal.outcome import (
 from hf_compat.rehearsal.record import Record, Replaced
 from hf_compat.rehearsal.run import MORE_ROWS, ROWS, Stage, run
 from hf_compat.rehearsal.sandbox import has_layers
-from hf_compat.runner.uv_lock import resolve
 from hf_compat.snapshot.result_store import ResultStore
-from hf_compat.solver.upgrade import upgraded
+from hf_compat.solver.upgrade import relocked, upgraded
 from hf_compat.store import passes
 
 DEFAULT_TIMEOUT, DEFAULT_MEMORY = 600.0, 8 * 10**9
@@ -142,17 +141,7 @@ def upgraded_environment(
     wanted = every_library(catalog, old.versions) if ALL in specs else {}
     wanted |= parse_holds(named, catalog, library.locked_packages, "--upgrade")
     moved = upgraded(library.evidence(), Environment("", target, old.versions), wanted).versions
-    parts = catalog.dependencies
-    names = [
-        e
-        for e in moved
-        if not (parts.comes_with_torch(e) or "+" in moved[e] or e in parts.built_on_install)
-    ]
-    asked = [f"{name}=={moved[name]}" if name in wanted else name for name in names]
-    preferred = {name: moved[name] for name in names}
-    return environments.install(
-        resolve(asked, old.python, preferred=preferred), old.python, progress
-    )
+    return environments.install(relocked(catalog, moved, wanted, old.python), old.python, progress)
 
 
 class Rehearsing:

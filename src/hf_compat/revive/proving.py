@@ -19,8 +19,8 @@ from hf_compat.revive.lock import Locker
 from hf_compat.revive.moving import settled
 from hf_compat.verdict.judge import Judge, Judgement
 
-_STEPS_BACK = (30, 60, 120, 240)  # days; authors seldom upgrade on the day that they commit
-_MOST_TRIES, _MOST_REPEATS = 8, 3
+_STEPS_BACK = (45, 180, 365)  # days; authors seldom upgrade on the day that they commit
+_MOST_TRIES, _MOST_REPEATS = 8, 4
 
 
 def proven(

@@ -138,6 +138,7 @@ class Behaviours:
                     yield from (
                         e for e in self._met(name, new[each.package]) if e.place not in told
                     )
+                    yield from self._in_configs(name, each.seen, new[each.package])
         for owner, fields in load_behaviours().defaults.items():
             for field in fields:
                 change = _change(owner.partition(".")[0], f"{owner}.{field}", old, new)
@@ -147,6 +148,21 @@ class Behaviours:
                 else:
                     yield from self._gained(owner, field, old, new)
         yield from self._read_defaults(old, new)
+
+    def _in_configs(self, name: str, seen: Seen, version: str) -> Iterator[Met]:
+        """A trainer's setting may also be a key of a config, or a flag."""
+        package = load_behaviours().changes[name].package
+        for section in self._reading.sections if "Config" in seen.call else ():
+            for key, pattern in seen.having.items():
+                value = section.texts.get(key, "").capitalize()
+                if (
+                    key in section.keys
+                    and "output_dir" in section.keys
+                    and re.search(pattern, value)
+                ):
+                    yield Met(
+                        rule_of(name, history(package, name), version), section.keys[key], False
+                    )
 
     def _read_defaults(self, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Met]:
         known, views = load_behaviours(), (self._index.at(old), self._index.at(new))
@@ -215,7 +231,8 @@ class Behaviours:
                             assert isinstance(own, ast.FunctionDef)
                             if rule := self._misfit(dotted, own, package, versions):
                                 lines = self._reached.get(tree.file, ())
-                                yield Met(rule, tree.start(node), node.lineno in lines)
+                                around = tree.lines_around(node)
+                                yield Met(rule, tree.start(node), any(e in around for e in lines))
 
     def _misfit(
         self, dotted: str, own: ast.FunctionDef, package: str, versions: Mapping[str, str]
@@ -226,7 +243,7 @@ class Behaviours:
             found = view.find(dotted).found
             signature = view.signature(found) if found else None
             theirs = signature.parameters if signature else ()
-            is_copy = len(names.intersection(each.name for each in theirs)) >= 2
+            is_copy = len(names.intersection(each.name for each in theirs)) >= 1
             # Its callers pass every parameter by name.
             return [each.name for each in theirs if is_copy and each.name not in names]
 

@@ -40,7 +40,7 @@ class Editor:
                     found.update({(cell, line): node for line in lines})
         return found
 
-    def mentions(self, name: str, as_key: bool) -> set[Place]:
+    def mentions(self, name: str, as_key: bool, only_set: bool) -> set[Place]:
         """Where the name is an attribute and, for a dict's key, also text or a keyword."""
         holding = (
             source
@@ -52,6 +52,7 @@ class Editor:
             for source in holding
             for cell, tree in parsing.parse(source)
             for node in ast.walk(tree)
+            if not (only_set and isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load))
             for line, column in _mentions(node, name, as_key)
         }
 

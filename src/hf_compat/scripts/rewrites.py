@@ -26,14 +26,17 @@ class Rewriter:
         self._drop_in = cache(self._find_drop_in)
         self._sections = {at: each for each in reading.sections for at in each.keys.values()}
 
-    def changes(self, failing: Sequence[Use]) -> dict[Use, list[Change]]:
+    def changes(
+        self, failing: Sequence[Use], reads_may_stay: bool = False
+    ) -> dict[Use, list[Change]]:
+        """An old attribute that is still read raises an error. One that is still set does not."""
         found = {use: self._changes(use) for use in failing}
         renamed: dict[str, list[Use]] = defaultdict(list)
         for use in failing:
             if use.need.op in ("keyword", "attr") and found[use]:
                 renamed[use.need.args[1]].append(use)
         for name, uses in renamed.items():
-            if self._leaves_other_uses(name, uses):
+            if self._leaves_other_uses(name, uses, reads_may_stay):
                 found.update({each: [] for each in uses})
         return found
 
@@ -87,13 +90,13 @@ class Rewriter:
             value = given.value.args[0]
         return bool(found.declared and found.declared.keeps_meaning_of(value))
 
-    def _leaves_other_uses(self, name: str, uses: Sequence[Use]) -> bool:
+    def _leaves_other_uses(self, name: str, uses: Sequence[Use], reads_may_stay: bool) -> bool:
         """Whether the old name may still be set or read somewhere, once these are renamed."""
         given = self._reading.given
         is_key = any(
-            use.place not in given or given[use.place].is_key
+            given[use.place].is_key if use.place in given else not reads_may_stay
             for use in uses
             if use.need.op == "keyword"
         )
-        others: set[Place] = self.editor.mentions(name, as_key=is_key)
+        others: set[Place] = self.editor.mentions(name, is_key, reads_may_stay)
         return bool(others - {use.place for use in uses} - self._reading.own_attributes)

@@ -89,6 +89,10 @@ class Tree:
     def scope(self, node: ast.AST) -> ast.AST:
         return next(each for each in self.above(node) if isinstance(each, _SCOPES))
 
+    def lines_around(self, node: ast.AST) -> range:
+        scope = self.scope(node)
+        return range(getattr(scope, "lineno", 1), getattr(scope, "end_lineno", 10**9) + 1)
+
     @cached_property
     def _names(self) -> dict[tuple[ast.AST, str], list[ast.Name]]:
         found = defaultdict(list)
@@ -135,8 +139,7 @@ class Tree:
         for node in self._matches(seen):
             is_plain = self._is_taken(node, seen.taken_as) if seen.taken_as else True
             if is_plain is not False and not self.is_guarded(node):
-                scope = self.scope(node)
-                lines = range(getattr(scope, "lineno", 1), getattr(scope, "end_lineno", 10**9) + 1)
+                lines = self.lines_around(node)
                 yield Sighting(node, self.start(node), bool(is_plain and seen.is_sure), lines)
 
     def _matches(self, seen: Seen) -> Iterator[ast.expr | ast.stmt]:

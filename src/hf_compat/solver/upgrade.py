@@ -1,10 +1,11 @@
 """What `pip install --upgrade SPEC` would do to a user's tracked packages."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from packaging.specifiers import SpecifierSet
 
-from hf_compat.environment import Environment
+from hf_compat.catalog.schema import Catalog
+from hf_compat.environment import Environment, Target
 from hf_compat.errors import UsageError
 from hf_compat.snapshot.evidence import Evidence
 from hf_compat.versions import in_range, parse_version
@@ -50,3 +51,29 @@ def upgraded(
                     moved[name] = version
                     pending.append(name)
     return setup.moved(moved)
+
+
+def relocked(
+    catalog: Catalog, versions: Mapping[str, str], pinned: Container[str], target: Target | str
+) -> dict[str, str]:
+    """A whole lock around the pinned packages, in which the others stay if they can."""
+    from hf_compat.runner.uv_lock import resolve
+
+    parts, numpy = catalog.dependencies, catalog.binaries.numpy
+    kept = {
+        name: each
+        for name, each in versions.items()
+        if not (parts.comes_with_torch(name) or "+" in each or name in parts.built_on_install)
+    }
+    asked = [f"{name}=={each}" if name in pinned else name for name, each in kept.items()]
+    lock = resolve(asked, target, preferred=kept)
+    # Old wheels declare no bound against the NumPy that they cannot use.
+    floors = {name: f">={each.release}" for name, each in numpy.rebuilt.items()}
+    stale = [
+        k + e
+        for k, e in floors.items()
+        if k in lock and k not in pinned and not in_range(lock[k], e)
+    ]
+    if stale and in_range(lock.get(numpy.package), f">={numpy.from_release}"):
+        return resolve(asked, target, constraints=stale, preferred=kept)
+    return lock
