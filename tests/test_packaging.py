@@ -14,7 +14,8 @@ from hf_compat.locations import SHIPPED_RESULTS
 
 QUESTION = ["resolve", "--model=internlm2", "--task=lora", f"--platform={LINUX}"]
 LAYERS = """
-    errors log versions operations markers names tracebacks locations files package_index
+    errors log versions operations markers names tracebacks locations files
+    uv_settings package_index
     catalog store environment index linker rules snapshot answers inputs scripts verdict
     plans runner question solver diagnosis checkpoints rehearsal
     revive migration commands formats web cli

@@ -17,7 +17,7 @@ import hf_compat
         ("╰─▶ Because trl==0.15.0 depends on transformers>=4.46.0 and you require transformers==4.40.0, we can conclude that", "transformers", "move trl"),
         ("RuntimeError: Unsloth: Your transformers version of 4.41.2 does not support Gemma2.\nThe minimum required version is 4.42.3.", "transformers", ">=4.42.3"),
         ("ImportError: Using this option requires `peft>=0.14.0`.", "peft", ">=0.14.0"),
-        ('File "/e/site-packages/trl/trainer/callbacks.py", line 9, in <module>\nModuleNotFoundError: No module named \'mergekit\'', "trl", "Install mergekit"),
+        ('File "/e/site-packages/trl/mergekit_utils.py", line 9, in <module>\nModuleNotFoundError: No module named \'mergekit\'', "trl", "Install mergekit"),
         ("ImportError: cannot import name 'prepare_model_for_int8_training' from 'peft'", "peft", "peft down to 0."),
         ("AttributeError: 'LlamaAttention' object has no attribute 'num_heads'", "transformers", "4.4"),
     ],

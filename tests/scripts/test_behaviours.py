@@ -72,7 +72,8 @@ def test_a_value_that_comes_back_ends_its_range():
 def test_changes_between_two_releases_are_told_apart():
     facts = hf_compat.explain("transformers", "4.48.3..5.27.1").facts
     assert "TrainingArguments.evaluation_strategy is gone; use" in facts["breaking"]
-    assert "'torch.float32' becomes 'torch.bfloat16'" in facts["silent"]
+    assert "where it loaded float32" in facts["silent"]
+    assert "where it loaded float32" not in facts["breaking"]
 
 
 @pytest.mark.parametrize(

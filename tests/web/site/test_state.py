@@ -79,6 +79,6 @@ def test_the_service_keeps_a_version_as_the_command_does(service, page):
     held = ("--with=transformers<4.50", "--with=torch==2.6.0")
     answer = json.loads(compat("resolve", "--format=json", *held).stdout)
     expect(page.locator("#install")).to_have_text(answer["install"])
-    page.locator("#with").fill("transformers=4")
-    expect(page.locator("#answer .notice")).to_contain_text("transformers=4")
+    page.locator("#with").fill("transformers>>4")
+    expect(page.locator("#answer .notice")).to_contain_text("transformers>>4")
     assert "--" not in page.locator("#answer").inner_text()
