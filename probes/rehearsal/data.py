@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import re
+import sys
 from collections.abc import Sequence
 from typing import Any, Callable
 
@@ -52,6 +53,12 @@ def _substitute(name: str) -> str | None:
     return found
 
 
+def _names_data(path: str) -> bool:
+    """By its ending, or by the flag that gave it: a README's placeholder often has no ending."""
+    flag = rf"(^| )--?[\w-]*(data|train_file)[\w-]*[ =]{re.escape(path)}( |$)"
+    return os.path.splitext(path)[1] in _BUILDERS or bool(re.search(flag, " ".join(sys.argv)))
+
+
 def sample_files() -> None:
     """For code that reads its rows without datasets."""
 
@@ -70,7 +77,7 @@ def sample_files() -> None:
             return original(file, *args, **kwargs)
         except FileNotFoundError:
             name = str(file)
-            other = _substitute(name) if os.path.splitext(name)[1] in _BUILDERS else None
+            other = _substitute(name) if _names_data(name) else None
             if not (other and called_by_user() and "w" not in str((*args[:1], kwargs.get("mode")))):
                 raise
             replaced(name, other)

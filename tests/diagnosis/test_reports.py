@@ -19,6 +19,13 @@ import hf_compat
         ("ImportError: Using this option requires `peft>=0.14.0`.", "peft", ">=0.14.0"),
         ('File "/e/site-packages/trl/mergekit_utils.py", line 9, in <module>\nModuleNotFoundError: No module named \'mergekit\'', "trl", "Install mergekit"),
         ("ImportError: cannot import name 'prepare_model_for_int8_training' from 'peft'", "peft", "peft down to 0."),
+        ("TypeError: MyTrainer.log() takes 2 positional arguments but 3 were given", "transformers", "down to 4.46"),
+        ("AttributeError: 'OwnForCausalLM' object has no attribute '_supports_sdpa'", "transformers", "<4.54"),
+        ("AttributeError: 'TrainingArguments' object has no attribute 'model_init_kwargs'", "trl", "SFTConfig"),
+        ("ImportError: cannot import name 'top_k_top_p_filtering' from 'transformers'", "trl", "If other code asks for it"),
+        ('File "/e/site-packages/transformers/trainer.py", line 9, in _inner_training_loop\n    loss = self.training_step(model, inputs, count)\nTypeError: Trainer.training_step() takes 3 positional arguments but 4 were given', "transformers", "down to 4.45"),
+        ("TypeError: forward() got an unexpected keyword argument 'padding_mask'", "transformers", "take padding_mask"),
+        ("AttributeError: 'OwnConfig' object has no attribute 'pad_token_id'", "transformers", "<5"),
         ("AttributeError: 'LlamaAttention' object has no attribute 'num_heads'", "transformers", "4.4"),
     ],
 )  # fmt: skip
@@ -33,6 +40,7 @@ def test_the_first_match_names_the_package_and_the_way_out(log, package, words):
     [
         "ValueError: remaining_argv: ['--no_such_flag', 'tuner_type']",
         "ValueError: Some keys are not used by the HfArgumentParser: ['my_own_key']",
+        "ValueError: num_samples should be a positive integer value, but got num_samples=0",
         "The loss is NaN after 200 steps with transformers 4.48.3.",
     ],
 )

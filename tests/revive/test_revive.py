@@ -55,6 +55,20 @@ def test_the_lock_is_whole_and_of_the_authors_day(tmp_path):
     assert (answer["verdict"], answer["project"]["moves"]) == ("untested", [])
 
 
+def test_the_python_is_one_for_which_an_old_pin_has_a_wheel(tmp_path):
+    files = {"requirements.txt": "transformers\nscikit-learn==0.24.2", "train.py": TRAINS}
+    answer, lock = revived(repository(tmp_path, "2024-03-05", files))
+    assert (answer["python"], lock["scikit-learn"]) == ("3.9", "0.24.2")
+
+
+def test_a_command_that_is_filled_in_comes_before_its_template(tmp_path):
+    readme = "```\npython train.py --output_dir YOUR_FOLDER\npython train.py --output_dir out\n```"
+    answer, _ = revived(
+        repository(tmp_path, "2024-03-05", {"README.md": readme, "train.py": TRAINS})
+    )
+    assert answer["project"]["entry_points"][0]["where"] == "README.md:3"
+
+
 def test_only_the_chosen_entry_point_moves_the_lock(tmp_path):
     files = {
         "requirements.txt": "transformers>=4.40",

@@ -63,7 +63,13 @@ class Availabilities:
             for package, owners in named.items()
         ]
         if explaining := {(e.package, *e.works): e for e in found[::-1] if e.explains}:
-            return list(explaining.values())[::-1]
+            calling = self._index.package_of(module_of(caller)) if caller else None
+            is_a_method = error.fault in ("keyword", "too-many") and error.function != "__init__"
+            # A release fits its own calls, so the class is a subclass of the same name.
+            return [
+                each.reversed("override") if is_a_method and each.package == calling else each
+                for each in reversed(explaining.values())
+            ]
         indirect = self._indirect(error, frames, caller, is_the_librarys=bool(found))
         options = self._of_options(error, frames) if error.fault == "keyword" else ()
         return next(([each] for each in chain(indirect, options) if each.explains), found)

@@ -66,6 +66,11 @@ def _with_location(seen: Match, reading: Reading) -> Match:
         return seen
     if seen.kind == "hazard" and not seen.upstream:
         seen = replace(seen, summary=read.summary)
+    if reading.caller is None and seen.kind == "breakage" and len(seen.packages) > 1:
+        # The runs met one caller. With no frames to show it, it may as well be another.
+        summary = f"{read.summary}. Where that was seen, {seen.summary}"
+        otherwise = f"If other code asks for it: {read.fix[0].lower()}{read.fix[1:]}"
+        return replace(seen, summary=summary, fix=f"{seen.fix} {otherwise}")
     if not read.location:
         return seen
     fix = f"{seen.fix} The call is in {read.location.file}, line {read.location.line}."

@@ -57,7 +57,8 @@ class Owners:
         for start in starts[1:-1]:  # as in MyDPOTrainer
             exported = (e for e in self._index.search(error.owner[start:]) if e.count(".") == 1)
             yield from (e for e in exported if self._is_core(self._index.package_of(e) or ""))
-        is_distinctive = _is_distinctive(error.name or error.function)
+        # A call that does not fit is a sign in itself, unlike a common name that is missing.
+        is_distinctive = bool(error.function) or _is_distinctive(error.name)
         for base in likely_bases(error.owner, caller.file if caller else ""):
             is_shown = self._index.package_of(base) in self._shown(frames)
             if is_distinctive or is_shown or (caller and caller.is_model_code):

@@ -21,6 +21,8 @@ from hf_compat.scripts.reader.uses import Place
 MOST_ENTRY_POINTS = 40
 _NAMED_FOR_TRAINING = re.compile(r"train|tun(e|ing)|sft|dpo|lora|grpo|ppo|run_|main", re.I)
 _NAMED_OTHERWISE = re.compile(r"eval|infer|generat|demo|serve|merge|convert|chat|predict", re.I)
+# What a reader is to fill in, as in {num_gpus} or PATH_TO_CONFIG.
+_BRACES, _CAPITALS = re.compile(r"(?<!\$)\{\w+\}"), re.compile(r" [A-Z]+(_[A-Z]+)+(\s|$)")
 
 
 class EntryPoint(NamedTuple):
@@ -58,7 +60,9 @@ def find(named: Sequence[str], excluded: Sequence[str], reaches: Reaches) -> lis
     training = [each for each in (*found, *alone) if trains(each)]
     # A script that only imports the project's trainer is seldom the one that trains.
     training.sort(key=lambda e: not _NAMED_FOR_TRAINING.search(e.launch.script + e.command[:80]))
-    training.sort(key=lambda each: bool(re.search(r"(?<!\$)\{\w+\}", each.command)))  # a template
+    filled_in = {each.launch.script for each in training if not _CAPITALS.search(each.command)}
+    training.sort(key=lambda e: e.launch.script in filled_in and bool(_CAPITALS.search(e.command)))
+    training.sort(key=lambda each: bool(_BRACES.search(each.command)))
     by_command: dict[str, EntryPoint] = {}
     for entry in training or [*found, *alone] or map(_bare, scripts):
         by_command.setdefault(entry.command, entry)

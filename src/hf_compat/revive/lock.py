@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
@@ -10,8 +11,10 @@ from hf_compat.catalog.reviving import load_reviving
 from hf_compat.environment import Target
 from hf_compat.errors import NoSuchReleaseError, ToolError, UnresolvableError
 from hf_compat.revive.needs import Needs
+from hf_compat.runner.release_lists import wheels_of
 from hf_compat.runner.uv_lock import resolve
 from hf_compat.snapshot.result_store import ResultStore
+from hf_compat.store.records import Release
 from hf_compat.versions import in_range
 
 _LATER = timedelta(days=120)  # a bound may name a release that was still to come
@@ -68,6 +71,7 @@ class Locker:
             for name in self.names
             if name in releases and self.bounds(name)
         ]
+        held += ([each] for each in self._old_pins(ready[-1]))
 
         def suits(python: str) -> bool:
             return all(
@@ -78,6 +82,24 @@ class Locker:
 
         options = [*preferred, *reversed(ready)]
         return Target(next(filter(suits, options), options[0]), target.platform)
+
+    def _old_pins(self, python: str) -> list[Release]:
+        """Those that may predate the Python. With no wheel, the build is long and may fail."""
+        library, since = self.library, load_reviving().pythons[python]
+        pins = {
+            name: found[1]
+            for name in self.names
+            if name not in (*library.catalog.packages, *self.built)
+            and (found := re.fullmatch(r"==([\w.]+)", self.bounds(name)))
+        }
+        newer = {
+            name
+            for name, version in pins.items()
+            if any(e.version == version and e.date > since for e in library.releases.get(name, ()))
+        }
+        old = [each for each in pins.items() if each[0] not in newer]
+        with ThreadPoolExecutor(8) as pool:
+            return list(pool.map(lambda each: wheels_of(*each), old))
 
     def lock(self, preferred: Mapping[str, str] | None = None) -> dict[str, str]:
         until, failure = max((self.day, *self._first_days())), None

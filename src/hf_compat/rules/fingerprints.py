@@ -95,14 +95,22 @@ def _signature(
     stacks = [frames_in(each) for each in tracebacks]
     packages = [{frame.folders[0] for frame in each if frame.folders} for each in stacks]
     library = [frame for each in stacks for frame in each if frame.folders[:1] != ("probes",)]
+    innermost = frozenset(
+        (frame.folders[0], frame.file)
+        for each in stacks
+        for frame in each[-1:]
+        if frame.folders and frame in library
+    )
+    kind, owner, words, is_commonplace = key
+    # A bystander's complaint about its input, such as an empty dataset, has many other causes.
+    if kind in ("ValueError", "RuntimeError") and innermost and culprits:
+        is_commonplace |= not any(package in culprits for package, _ in innermost)
     return Signature(
-        *key,
-        innermost=frozenset(
-            (frame.folders[0], frame.file)
-            for each in stacks
-            for frame in each[-1:]
-            if frame.folders and frame in library
-        ),
+        kind,
+        owner,
+        words,
+        is_commonplace,
+        innermost=innermost,
         frames=frozenset((frame.file, frame.function) for frame in library),
         through=frozenset(name for name in set.intersection(*packages) if name in culprits),
     )

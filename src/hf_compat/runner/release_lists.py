@@ -8,6 +8,7 @@ from collections.abc import Callable, Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date
+from functools import cache
 from itertools import product
 from pathlib import Path
 from zipfile import BadZipFile
@@ -84,6 +85,16 @@ def fetch_releases(
             return list(pool.map(lambda item: describe(*item), sorted(by_version.items())))
     except (requests.RequestException, RemoteZipError) as error:
         raise ToolError(f"cannot read {package}'s releases from the index: {error}") from error
+
+
+@cache
+def wheels_of(package: str, version: str) -> Release:
+    """For a package whose wheels the stored lists leave out. Unknown if the index fails."""
+    try:
+        files = _final_releases(project_files(package, TIMEOUT)).get(Version(version), [])
+    except (requests.RequestException, InvalidVersion):
+        files = []
+    return Release(version, date.today(), wheels=_wheels(files))
 
 
 def _final_releases(files: list[IndexFile]) -> dict[Version, list[IndexFile]]:
