@@ -14,7 +14,7 @@ from typing import NamedTuple
 from hf_compat.rehearsal.compare import compare
 from hf_compat.rehearsal.environments import Ready, install
 from hf_compat.rehearsal.record import Record
-from hf_compat.rehearsal.run import Stage, run
+from hf_compat.rehearsal.run import Size, Stage, run
 from hf_compat.runner.uv_lock import resolve
 
 SCRIPTS = Path(__file__).with_name("user_scripts") / "rehearsed"
@@ -151,7 +151,7 @@ def write_project(folder: Path, rows: int = 24, **sizes: int) -> Path:
 def _rehearsed(ready: Ready, project: Path, script: str, shared: Path, follows: bool) -> Record:
     os.chdir(project)
     stage = Stage(["python", script], project, shared, {}, {}, 300, 8 * 10**9, lambda _: None)
-    return run(stage, ready, follows=follows)
+    return run(stage, ready, Size(), follows=follows)
 
 
 def named(ready: Ready, variants: Sequence[Variant]) -> Iterator[tuple[Variant, list[str], Record]]:

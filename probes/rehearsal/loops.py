@@ -10,7 +10,7 @@ from types import FrameType
 from typing import Any, Callable
 
 from . import steps
-from .journal import STEPS, frames, is_users, replaced
+from .journal import REQUEST, STEPS, frames, is_users, replaced
 from .patching import around, on_import
 
 _STOPS_ITSELF = ("transformers/trainer.py", "lightning/")
@@ -95,4 +95,20 @@ def _while_training(batches: Any) -> Iterator[Any]:
         if count >= 2 and steps.state.steps >= STEPS:
             replaced("evaluation", "its first two batches")
             return
-        yield batch
+        yield _first_rows(batch) if REQUEST["cuts_batches"] else batch
+
+
+def _first_rows(batch: Any) -> Any:
+    """Only where every part has one entry for each row."""
+    keys = list(batch.keys()) if hasattr(batch, "keys") else None
+    parts = [batch[each] for each in keys] if keys else batch
+    if not isinstance(parts, (list, tuple)):
+        parts = [batch]
+    counts = {tuple(getattr(each, "shape", ()))[:1] for each in parts}
+    if len(counts) != 1 or counts.pop() <= (2,):
+        return batch
+    replaced("a loop's batches", "their first two rows")
+    if keys:
+        batch.update({each: batch[each][:2] for each in keys})
+        return batch
+    return [each[:2] for each in parts] if parts is batch else batch[:2]

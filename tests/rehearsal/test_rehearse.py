@@ -87,6 +87,23 @@ def test_a_loop_is_left_and_what_follows_it_runs(project):
     assert not (project / "trained").exists()
 
 
+def test_a_loops_batches_are_cut_only_where_they_take_too_much_memory(project):
+    (project / "wide.py").write_text(
+        """import time, torch
+layer = torch.nn.Linear(4, 1)
+optimizer = torch.optim.SGD(layer.parameters(), lr=0.1)
+for rows in torch.utils.data.DataLoader(torch.ones(90, 4), batch_size=30):
+    activations = torch.ones(len(rows), 15_000_000)
+    time.sleep(len(rows) / 15)
+    layer(rows).sum().backward()
+    optimizer.step()
+"""
+    )
+    code, answer = rehearse(project, "python", "wide.py", options=["--memory=1500M"])
+    assert code == 0
+    assert {"what": "a loop's batches", "by": "their first two rows"} in answer["replaced"]
+
+
 def test_a_shell_script_starts_two_ranks(project):
     (project / "run.sh").write_text("N=8\ntorchrun --nproc_per_node $N \\\n train.py | tee log\n")
     code, answer = rehearse(project, "bash", "run.sh")

@@ -62,11 +62,14 @@ def test_the_python_is_one_for_which_an_old_pin_has_a_wheel(tmp_path):
 
 
 def test_a_command_that_is_filled_in_comes_before_its_template(tmp_path):
-    readme = "```\npython train.py --output_dir YOUR_FOLDER\npython train.py --output_dir out\n```"
+    readme = (
+        "```\npython train.py --output_dir YOUR_FOLDER\npython train.py\n  --output_dir out\n```"
+    )
     answer, _ = revived(
         repository(tmp_path, "2024-03-05", {"README.md": readme, "train.py": TRAINS})
     )
-    assert answer["project"]["entry_points"][0]["where"] == "README.md:3"
+    first = answer["project"]["entry_points"][0]
+    assert (first["where"], first["command"].split()[-1]) == ("README.md:3", "out")
 
 
 def test_only_the_chosen_entry_point_moves_the_lock(tmp_path):

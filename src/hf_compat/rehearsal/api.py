@@ -25,12 +25,13 @@ from hf_compat.rehearsal.environments import Ready
 from hf_compat.rehearsal.outcome import (
     Outcome,
     last_words,
+    may_be_the_batches,
     may_be_the_ranks,
     may_be_the_sample,
     outcome_of,
 )
 from hf_compat.rehearsal.record import Record, Replaced
-from hf_compat.rehearsal.run import MORE_ROWS, ROWS, Stage, run
+from hf_compat.rehearsal.run import MORE_ROWS, Size, Stage, run
 from hf_compat.rehearsal.sandbox import has_layers
 from hf_compat.snapshot.result_store import ResultStore
 from hf_compat.solver.upgrade import relocked, upgraded
@@ -147,10 +148,15 @@ def upgraded_environment(
 class Rehearsing:
     def __init__(self, library: ResultStore, stage: Stage) -> None:
         self._library, self._stage = library, stage
-        self._ranks, self._rows = 2, ROWS  # the first run settles them for those that follow
+        self._size = Size()  # the first run settles it for those that follow
 
     def _run(self, on: Ready, follows: bool) -> Record:
-        return run(self._stage, on, follows=follows, ranks=self._ranks, rows=self._rows)
+        record = run(self._stage, on, self._size, follows=follows)
+        if may_be_the_batches(record) and not (follows or self._size.cuts_batches):
+            self._stage.progress("It took too much memory, so it runs again with smaller batches")
+            self._size = self._size._replace(cuts_batches=True)
+            record = run(self._stage, on, self._size, follows=follows)
+        return record
 
     def once(self, on: Ready, follows: bool = False) -> tuple[Record, Outcome]:
         stage, packages = self._stage, self._library.catalog.packages
@@ -162,12 +168,12 @@ class Rehearsing:
         if may_be_the_ranks(record) and not follows:
             stage.progress("Two ranks did not work on this CPU, so it runs again with one")
             error = record.stopped or (record.error.error if record.error else last_words(record))
-            self._ranks = 1
+            self._size = self._size._replace(ranks=1)
             record = self._run(on, follows)
             record.replaced.append(Replaced(f"two ranks, which failed ({error[:200]})", "one"))
         if may_be_the_sample(record) and not follows:
             stage.progress(f"It may need more rows, so it runs again with up to {MORE_ROWS:,}")
-            self._rows = MORE_ROWS
+            self._size = self._size._replace(rows=MORE_ROWS)
             record = self._run(on, follows)
         record.replaced += [Replaced(each, "nothing: it was not installed") for each in on.left_out]
         return record, outcome_of(record, partial(self._cause, on))

@@ -52,7 +52,9 @@ def outcome_of(record: Record, cause_of: Callable[[str], tuple[str, tuple[str, .
         error = record.error.error if record.error else last_words(record)
         if obstacle := _obstacle(record, error):
             return Outcome("untested", obstacle=obstacle)
-        summary, packages = cause_of(record.error.traceback if record.error else record.output)
+        # With no error in the output, a warning in it would pass for the cause.
+        log = error if error.startswith("It exited") else record.output
+        summary, packages = cause_of(record.error.traceback if record.error else log)
         place = record.error.place if record.error else None
         return Outcome("broken", (_finding("crash", error, place, summary, packages),))
     if findings := tuple(_faults(record)):
@@ -69,6 +71,11 @@ def may_be_the_ranks(record: Record) -> bool:
     has_failed = bool(record.exit_code or record.error)
     is_too_large = "--memory" in record.stopped
     return record.ranks > 1 and (is_too_large or (has_failed and bool(_OF_RANKS.search(text))))
+
+
+def may_be_the_batches(record: Record) -> bool:
+    """Trainers' batches are small already, and they record their settings."""
+    return "--memory" in record.stopped and record.ranks < 2 and not record.settings
 
 
 def may_be_the_sample(record: Record) -> bool:
@@ -98,6 +105,8 @@ def _obstacle(record: Record, error: str) -> str:
         reason = "the data that stands in may lack a column that it reads"
     elif "Attention mask should be" in error and any("flash" in e.what for e in record.replaced):
         reason = "plain attention, which stands in for flash-attn, checks what that does not"
+    elif not record.steps and any(each.what == "a loop's batches" for each in record.replaced):
+        reason = "its batches were cut to fit in memory, which it may not allow for"
     elif seen and _IN_SHARDING.search(seen.traceback):
         reason = _UNSHARDED
     elif not seen and record.exit_code in (126, 127):

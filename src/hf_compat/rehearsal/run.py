@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from hf_compat import locations
 from hf_compat.answers import Location
@@ -55,7 +56,13 @@ class Stage:
     edited_words: Sequence[str] = ()
 
 
-def run(stage: Stage, ready: Ready, *, follows: bool, ranks: int = 2, rows: int = ROWS) -> Record:
+class Size(NamedTuple):
+    ranks: int = 2
+    rows: int = ROWS
+    cuts_batches: bool = False  # in a loop of the user's own, whose code may rely on their size
+
+
+def run(stage: Stage, ready: Ready, size: Size, *, follows: bool) -> Record:
     """One that `follows` another starts from that one's weights."""
     with tempfile.TemporaryDirectory(prefix="compat-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
@@ -70,8 +77,7 @@ def run(stage: Stage, ready: Ready, *, follows: bool, ranks: int = 2, rows: int 
             "started": time.time(),
             "network": {each: os.environ.get(each, "") for each in _NETWORK},
             "steps": STEPS,
-            "ranks": ranks,
-            "rows": rows,
+            **size._asdict(),
             "follows": follows,
             "models": stage.models,
             "data": stage.data,

@@ -70,6 +70,7 @@ def proven(
             continue
         elif _may_be_the_versions(found) and (days := next(steps, None)):
             locker.day -= timedelta(days=days)
+            locker.moved.clear()  # they would hold the lock at their own days
             reason = f"the rest is as of {locker.day}, since a rehearsal failed: {error_text[:200]}"
             locker.moves.append(Move("", None, None, reason))
         else:

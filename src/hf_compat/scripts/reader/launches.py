@@ -62,6 +62,8 @@ def flags_in(text: str, file: str) -> Iterator[Section]:
 
 def _shell_parts(text: str, file: str) -> Iterator[tuple[int, str]]:
     if file.lower().endswith(".md"):
+        # No command starts with a flag, so the line above it has lost its backslash.
+        text = re.sub(r"(?m)^([^#\n]*[^\s\\`#])(\\?[ \t]*)\n(?=[ \t]+--\w)", r"\1 \\\n", text)
         for fence in _ANY_FENCE.finditer(text):
             if block := _FENCED.fullmatch(fence[0]):
                 without_prompts = re.sub(r"(?m)^( *)[$!] ", r"\1  ", block[1])
