@@ -193,6 +193,10 @@ def _refuse_if_large(architecture: Any, config: Any, name: str) -> None:
 def _build_adapter(folder: Path, model: Any) -> None:
     import peft
 
+    if not (folder / "adapter_config.json").exists():  # a model was given in its place
+        replaced("an adapter's own config", "LoRA's defaults")
+        task = "CAUSAL_LM" if "CausalLM" in type(model).__name__ else None
+        peft.LoraConfig(task_type=task).save_pretrained(str(folder))
     kind = peft.PeftConfig.from_pretrained(str(folder)).peft_type
     config = peft.PEFT_TYPE_TO_CONFIG_MAPPING[kind].from_pretrained(str(folder))
     with tempfile.TemporaryDirectory() as saved, loading.unrecorded():

@@ -144,6 +144,8 @@ def test_a_model_that_cannot_be_had_is_named_and_another_can_stand_in(project):
 
 def test_no_training_is_no_pass_and_limits_hold(project):
     assert rehearse(project, "python", "-c", "pass")[0] == 3
+    lacking = "import argparse; p = argparse.ArgumentParser(); p.add_argument('a'); p.parse_args()"
+    assert "lacks an argument" in rehearse(project, "python", "-c", lacking)[1]["obstacle"]
     code, answer = rehearse(project, "sleep", "60", options=["--timeout=1s"])
     assert (code, "--timeout" in answer["obstacle"]) == (3, True)
 

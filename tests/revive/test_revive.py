@@ -72,6 +72,14 @@ def test_a_command_that_is_filled_in_comes_before_its_template(tmp_path):
     assert (first["where"], first["command"].split()[-1]) == ("README.md:3", "out")
 
 
+def test_a_readmes_variables_are_filled_in_whatever_its_block_is_marked_as(tmp_path):
+    readme = "```python\nOUT=runs\npython train.py --output_dir $OUT/a --run_name ${ANY_NAME}\n```"
+    files = {"README.md": readme, "train.py": TRAINS}
+    answer, _ = revived(repository(tmp_path, "2024-03-05", files))
+    command = answer["project"]["entry_points"][0]["command"]
+    assert command == "python train.py --output_dir runs/a --run_name ANY_NAME"
+
+
 def test_only_the_chosen_entry_point_moves_the_lock(tmp_path):
     files = {
         "requirements.txt": "transformers>=4.40",

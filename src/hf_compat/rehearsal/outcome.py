@@ -25,6 +25,10 @@ _OF_THE_REHEARSAL = {
     r"|Sizes of tensors must match|index \d+ is out of range|Embedding.*divisible": (
         "its sizes do not fit, which the tiny model may have caused"
     ),
+    r"^AssertionError.*\b(fp|bf)16\b": "it insists on half precision, for which float32 stands in",
+    r"error: (the following arguments are required|argument \S+ (expected|invalid \w+ ?\w*:))": (
+        "the command lacks an argument that the script needs"
+    ),
     _TOO_FEW_ROWS: "it needs more rows than the sample has",
     r"^FileNotFoundError|No such file or directory": "a file that it reads is not on this machine",
     r"a rehearsal may|Read-only file system": "it tried something that a rehearsal does not allow",
@@ -34,6 +38,7 @@ _OF_THE_REHEARSAL = {
 }
 _OF_AN_EMPTY_LOOP = ("ZeroDivisionError", "StopIteration", "UnboundLocalError", "AssertionError")
 _OF_COLUMNS = re.compile(r"^KeyError|[Cc]olumn")
+_OF_SIZES = re.compile(r"shape|size|^(Index|Assertion)Error")
 _OF_RANKS = re.compile(r"[Gg]loo|process group|[Dd]istributed|DDP|Connection (closed|reset)")
 
 
@@ -105,7 +110,7 @@ def _obstacle(record: Record, error: str) -> str:
         reason = "the data that stands in may lack a column that it reads"
     elif "Attention mask should be" in error and any("flash" in e.what for e in record.replaced):
         reason = "plain attention, which stands in for flash-attn, checks what that does not"
-    elif not record.steps and any(each.what == "a loop's batches" for each in record.replaced):
+    elif _OF_SIZES.search(error) and any(e.what == "a loop's batches" for e in record.replaced):
         reason = "its batches were cut to fit in memory, which it may not allow for"
     elif seen and _IN_SHARDING.search(seen.traceback):
         reason = _UNSHARDED

@@ -3,9 +3,11 @@
 import re
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from hf_compat.answers import Move
 from hf_compat.catalog.reviving import distributions_of, modules_of
@@ -56,6 +58,7 @@ def proven(
             found = Rehearsing(locker.library, stage).answer(ready, None)
         if found.verdict == "verified":
             return judgement, found
+        found = _unless_from_source(found, locker.needs.sources)
         if locker.day == first_day:
             kept = judgement, found, list(locker.moves)
         error_text = found.findings[0].error if found.findings else found.obstacle
@@ -85,6 +88,18 @@ def proven(
     return kept[0], kept[1]
 
 
+def _unless_from_source(found: Rehearsal, sources: Sequence[str]) -> Rehearsal:
+    """Building a repository or a folder could change it, so the rehearsal goes without them."""
+    error = found.findings[0].error if found.findings else ""
+    if not (sources and "No module named" in error) or _missing(error):
+        return found
+    obstacle = (
+        f"{error}. It may be in {', '.join(sources)}, which --run does not install. "
+        "Install the lock, and then run compat rehearse."
+    )
+    return replace(found, verdict="untested", findings=(), obstacle=obstacle)
+
+
 def _missing(error: str) -> str | None:
     """Only a package whose modules are known. A message may name any."""
     if module := re.search(r"No module named '(\w+)", error):
@@ -97,10 +112,12 @@ def _missing(error: str) -> str | None:
 
 
 def _may_be_the_versions(found: Rehearsal) -> bool:
-    """Not what the project's own code raises on purpose."""
+    """Not what the project's own code raises on purpose, or an import that no release brings."""
     error = found.record.error
     last_frame = error.traceback.rpartition('  File "')[2] if error else ""
-    is_own = "-packages/" not in last_frame and re.search(r"\n +(raise|assert) ", last_frame)
+    is_own = "-packages/" not in last_frame and re.search(
+        r"\n +(raise|assert) |No module named '\w+'", last_frame
+    )
     return found.verdict == "broken" and not is_own
 
 

@@ -13,7 +13,8 @@ from hf_compat.scripts.reader.shell import UNKNOWN, Word
 from hf_compat.scripts.reader.uses import Place, Section
 
 _LAUNCHERS = re.compile(r"python[\d.]*|torchrun|deepspeed|accelerate|srun|sbatch|bash|sh|uv|\0")
-_FENCED = re.compile(r"(?ms)^[ \t]*```[ \t]*(?:bash|sh|shell|console|zsh)?[ \t]*\n(.*?)^[ \t]*```")
+# Whatever language it claims, since commands are often marked as Python.
+_FENCED = re.compile(r"(?ms)^[ \t]*```[ \t]*[\w -]*\n(.*?)^[ \t]*```")
 _INDENTED = re.compile(r"(?m)(?<=\n\n)(^(    |\t).*\n?)+")
 _ANY_FENCE = re.compile(r"(?ms)^[ \t]*```.*?^[ \t]*```")
 

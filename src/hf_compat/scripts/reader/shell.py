@@ -13,6 +13,7 @@ from hf_compat.scripts.reader.uses import Place
 UNKNOWN = "\0"  # stands for text that only a run would tell
 _MOST_PIECES = 2000  # of one variable, which may be defined by doubling itself
 _PLACEHOLDER = re.compile(r"<[\w./-]+(?: [\w./-]+)*>")  # as in a README's --model <your_model>
+_VARIABLE = re.compile(r"\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}")
 
 
 class Word(NamedTuple):
@@ -23,7 +24,7 @@ class Word(NamedTuple):
 class Command(NamedTuple):
     words: list[Word]
     folder: str  # to which the script has changed by then
-    text: str  # as written
+    text: str  # as written, with its variables filled in
 
 
 class _Piece(NamedTuple):
@@ -75,8 +76,15 @@ class _Script:
             is_known = UNKNOWN not in words[1].text
             self._folder = os.path.join(self._folder, words[1].text) if is_known else ""
         elif words:
-            text = _PLACEHOLDER.sub("_", _text(node))
-            yield Command(words, self._folder, text)
+            yield Command(words, self._folder, _VARIABLE.sub(self._value, _text(node)))
+
+    def _value(self, variable: re.Match[str]) -> str:
+        """One that nobody set stands for itself, as a placeholder does."""
+        name = variable[1] or variable[2]
+        if name not in self._variables:
+            return variable[0] if name in os.environ else name
+        text = "".join(each.word.text for each in self._variables[name])
+        return text.replace(UNKNOWN, "_")
 
     def _piece(self, node: Node, text: str, is_quoted: bool, skipped: int = 0) -> _Piece:
         row, column = node.start_point
