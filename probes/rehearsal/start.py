@@ -49,10 +49,12 @@ def _report(kind: type[BaseException], error: BaseException, stack: Any) -> None
     own = [each for each in lines if journal.is_users(each.filename)]
     for obstacle in filter(None, map(journal.obstacle_in, chain)):
         journal.write("obstacle", text=obstacle)
+    parts = traceback.format_exception(kind, error, stack)
     journal.write(
         "error",
         error=f"{kind.__name__}: {error}",
-        traceback="".join(traceback.format_exception(kind, error, stack)),
+        # The rehearsal's own frames would be taken for the caller.
+        traceback="".join(e for e in parts if not e.startswith(f'  File "{journal.PROBES}')),
         place={"file": os.path.abspath(own[-1].filename), "line": own[-1].lineno} if own else None,
     )
 

@@ -34,6 +34,17 @@ def contents(folder):
     return {each.name: each.read_bytes() for each in folder.iterdir() if each.is_file()}
 
 
+@pytest.mark.parametrize(("owner", "is_renamed"), [("self", True), ("trainer", False)])
+def test_only_what_may_be_a_trainers_attribute_holds_a_keyword_back(tmp_path, owner, is_renamed):
+    (tmp_path / "requirements.txt").write_text(OLD)
+    (tmp_path / "train.py").write_text(f"{TRAIN}transformers.Trainer(None, args, tokenizer=None)\n")
+    (tmp_path / "rows.py").write_text(
+        f"class Rows:\n    def __init__(self, trainer):\n        {owner}.tokenizer = None\n"
+    )
+    migrate(tmp_path, "-r", "requirements.txt", "--write")
+    assert ("processing_class=None" in (tmp_path / "train.py").read_text()) == is_renamed
+
+
 def test_code_configs_launch_lines_notebooks_and_pins_move_together(tmp_path):
     source = ["from transformers import TrainingArguments\n", "TrainingArguments(no_cuda=True)"]
     cell = {"cell_type": "code", "outputs": [{"text": "no_cuda é"}], "source": source}

@@ -209,9 +209,13 @@ def _target(
     least = upgraded(known, old, libraries)
     if not _faults(library, least, code):
         return least
-    blamed = (
-        e for rule in _faults(library, upgraded(known, old, later), code) for e in rule.packages
-    )
+    faults = _faults(library, upgraded(known, old, later), code)
+    # The project's other packages may be too old for a new NumPy, and declare no bound.
+    sparing = {k: e for k, e in later.items() if k != catalog.binaries.numpy.package}
+    spared = _faults(library, upgraded(known, old, sparing), code)
+    if {each.id for each in spared} <= {each.id for each in faults}:
+        later, faults = sparing, spared
+    blamed = (e for rule in faults for e in rule.packages)
     behind = {
         e: SpecifierSet()
         for e in blamed

@@ -38,6 +38,8 @@ _OF_THE_REHEARSAL = {
 }
 _OF_AN_EMPTY_LOOP = ("ZeroDivisionError", "StopIteration", "UnboundLocalError", "AssertionError")
 _OF_COLUMNS = re.compile(r"^KeyError|[Cc]olumn")
+# A name that a library lacks is missing beside a GPU too, whatever it is called.
+_OF_A_NAME = re.compile(r"ImportError: cannot import name '\w+' from '(transformers|trl|peft)\b")
 _OF_SIZES = re.compile(r"shape|size|^(Index|Assertion)Error")
 _OF_RANKS = re.compile(r"[Gg]loo|process group|[Dd]istributed|DDP|Connection (closed|reset)")
 
@@ -105,6 +107,8 @@ def _obstacle(record: Record, error: str) -> str:
     where = f" at {seen.place}" if seen and seen.place else ""
     if record.obstacle:
         return f"It stopped{where}: {record.obstacle}"
+    if _OF_A_NAME.match(error):
+        return ""
     reasons = (words for pattern, words in _OF_THE_REHEARSAL.items() if re.search(pattern, error))
     if record.has_other_data and _OF_COLUMNS.search(error):
         reason = "the data that stands in may lack a column that it reads"

@@ -1,6 +1,7 @@
 """Changes to the user's lines, as text. No file is written."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
@@ -11,6 +12,8 @@ from msgspec.structs import replace
 from hf_compat.answers import Edit
 from hf_compat.scripts.reader import parsing
 from hf_compat.scripts.reader.uses import Place, Source
+
+_PLAIN_BASES = re.compile(r"(Dataset|Module|Criteria|Callback|\bobject)$")
 
 
 class Change(NamedTuple):
@@ -51,7 +54,7 @@ class Editor:
             Place(source.name, cell, line, column)
             for source in holding
             for cell, tree in parsing.parse(source)
-            for node in ast.walk(tree)
+            for node in _outside_own_objects(tree)
             if not (only_set and isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load))
             for line, column in _mentions(node, name, as_key)
         }
@@ -142,6 +145,20 @@ class Editor:
             )
             found.update(dict.fromkeys(listed, edit))
         return found
+
+
+def _outside_own_objects(tree: ast.AST) -> Iterator[ast.AST]:
+    """Every node but the attributes of `self` in a class that is evidently no trainer or config."""
+    own = {
+        node
+        for each in ast.walk(tree)
+        if isinstance(each, ast.ClassDef)
+        and all(_PLAIN_BASES.search(ast.unparse(base)) for base in each.bases)
+        and "Mixin" not in each.name
+        for node in ast.walk(each)
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "self"
+    }
+    return (node for node in ast.walk(tree) if node not in own)
 
 
 def _mentions(node: ast.AST, name: str, as_key: bool) -> Iterator[tuple[int, int]]:

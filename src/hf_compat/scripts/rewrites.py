@@ -37,7 +37,11 @@ class Rewriter:
                 renamed[use.need.args[1]].append(use)
         for name, uses in renamed.items():
             if self._leaves_other_uses(name, uses, reads_may_stay):
-                found.update({each: [] for each in uses})
+                # A key that cannot be followed is left, and listed. Other calls need not wait.
+                given = self._reading.given
+                direct = [e for e in uses if e.place in given and not given[e.place].is_key]
+                is_apart = reads_may_stay and not self._leaves_other_uses(name, direct, True)
+                found.update({e: [] for e in uses if not (is_apart and e in direct)})
         return found
 
     def is_beside(self, place: Place, key: str) -> bool:
