@@ -39,7 +39,8 @@ def test_only_what_may_be_a_trainers_attribute_holds_a_keyword_back(tmp_path, ow
     (tmp_path / "requirements.txt").write_text(OLD)
     (tmp_path / "train.py").write_text(f"{TRAIN}transformers.Trainer(None, args, tokenizer=None)\n")
     (tmp_path / "rows.py").write_text(
-        f"class Rows:\n    def __init__(self, trainer):\n        {owner}.tokenizer = None\n"
+        f"import torch\nclass Rows(torch.utils.data.Dataset):\n"
+        f"    def __init__(self, trainer):\n        {owner}.tokenizer = None\n"
     )
     migrate(tmp_path, "-r", "requirements.txt", "--write")
     assert ("processing_class=None" in (tmp_path / "train.py").read_text()) == is_renamed

@@ -215,7 +215,9 @@ def _target(
     spared = _faults(library, upgraded(known, old, sparing), code)
     if {each.id for each in spared} <= {each.id for each in faults}:
         later, faults = sparing, spared
-    blamed = (e for rule in faults for e in rule.packages)
+    blamed = [e for rule in faults for e in rule.packages]
+    # Libraries import what they find installed, so nothing may be left years behind a new torch.
+    blamed += catalog.packages if backend in later else ()
     behind = {
         e: SpecifierSet()
         for e in blamed
