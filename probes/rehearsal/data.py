@@ -81,6 +81,7 @@ def sample_files() -> None:
             if not (other and called_by_user() and "w" not in str((*args[:1], kwargs.get("mode")))):
                 raise
             replaced(name, other)
+            write("other-data")
             return original(other, *args, **kwargs)
 
 
@@ -189,6 +190,16 @@ def _is_absence(error: Exception, is_local: bool) -> bool:
     return isinstance(error, OSError) or bool(
         re.search("HTTP|Connect|Offline|HFValid", type(error).__name__)
     )
+
+
+@on_import("datasets.iterable_dataset")
+def _streams(module: Any) -> None:
+    @around(module.IterableDataset, "skip")
+    def skip(original: Callable[..., Any], self: Any, n: int) -> Any:
+        if n > SAMPLE // 4 and called_by_user():
+            replaced("skipping many rows of a stream", "skipping a few")
+            n = SAMPLE // 4
+        return original(self, n)
 
 
 @on_import("datasets.arrow_dataset")

@@ -67,7 +67,9 @@ def main(launcher: str, arguments: list[str]) -> int:
         passes_rank = launcher in ("deepspeed", "torch.distributed.launch")
         is_off = re.search("no_local_rank|use[_-]env", " ".join(options))
         own = [f"--local_rank={rank}"] if passes_rank and not is_off else []
-        ranks.append(subprocess.Popen([*command, *own], env={**os.environ, **variables}))
+        at = 3 if command[1:2] == ["-m"] else 2  # before the script's own arguments
+        words = [*command[:at], *own, *command[at:]]
+        ranks.append(subprocess.Popen(words, env={**os.environ, **variables}))
     while None in (codes := [each.poll() for each in ranks]) and not any(codes):
         time.sleep(0.05)
     for each in ranks:  # a rank that is left would wait for the one that failed

@@ -110,6 +110,12 @@ def test_a_shell_script_starts_two_ranks(project):
     assert (code, answer["record"]["ranks"]) == (0, 2)
 
 
+def test_a_launcher_puts_the_rank_before_the_scripts_own_arguments(project):
+    (project / "last.py").write_text("import sys\nraise ValueError(sys.argv[1:])")
+    _, answer = rehearse(project, "deepspeed", "--num_gpus=1", "last.py", "a.yaml")
+    assert answer["findings"][0]["error"] == "ValueError: ['--local_rank=0', 'a.yaml']"
+
+
 def test_a_crash_after_training_is_found_in_its_notebook_cell(project):
     sources = ["!pip install x\n%cd .", (project / "train.py").read_text(), "x = 1\nmodel.no_such"]
     cells = [{"cell_type": "code", "source": each} for each in sources]

@@ -37,7 +37,7 @@ _OF_THE_REHEARSAL = {
     r"^(MemoryError|EOFError)|can't allocate memory|No space left": "this machine could not run it",
 }
 _OF_AN_EMPTY_LOOP = ("ZeroDivisionError", "StopIteration", "UnboundLocalError", "AssertionError")
-_OF_COLUMNS = re.compile(r"^KeyError|[Cc]olumn")
+_OF_COLUMNS = re.compile(r"^KeyError|[Cc]olumn|indices must be integers")
 # A name that a library lacks is missing beside a GPU too, whatever it is called.
 _OF_A_NAME = re.compile(r"ImportError: cannot import name '\w+' from '(transformers|trl|peft)\b")
 _OF_SIZES = re.compile(r"shape|size|^(Index|Assertion)Error")
