@@ -10,6 +10,12 @@ settings.load_profile("seeded")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that neither worker is left alone with one at the end."""
+    slow = {each.path for each in items if each.get_closest_marker("stack")}
+    items.sort(key=lambda each: each.path not in slow)
+
+
 @pytest.fixture(autouse=True)
 def away_from_the_users_setup(monkeypatch, tmp_path):
     monkeypatch.setenv("COMPAT_HOME", str(tmp_path / "home"))

@@ -78,5 +78,8 @@ def test_what_notices_advise_is_told_alike(cls):
         return any(e and (s := view.signature(e)) and name in s.names for view, e in found)
 
     package = cls.partition(".")[0]
-    gone = {f"{cls}.{e}": stack_without(f"{cls}.{e}") for e in INDEX.names(cls) if was_taken(e)}
+    # trl's configs all inherit the same fields, so one of them stands for the others.
+    inherited = INDEX.names(CLASSES[0]) if cls in CLASSES[4:] else ()
+    names = [each for each in INDEX.names(cls) if each not in inherited and was_taken(each)]
+    gone = {f"{cls}.{each}": stack_without(f"{cls}.{each}") for each in names}
     assert sum(assert_they_agree(name, each) for name, each in gone.items() if each) > 0

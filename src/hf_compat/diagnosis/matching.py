@@ -121,6 +121,8 @@ class Matcher:
         own = [(each, case.model) for each, case in met if case.probe == name]
         if name in self._catalog.probes and self._catalog.probes[name].hazard:
             own = [(e, "") for e, _ in own if e.breakage and e.breakage.kind == "hazard"]
+        else:  # a script's own assertion is about a wrong value, and not about a crash
+            own = [e for e in own if e[0].breakage and e[0].breakage.is_silent] or own
         own.sort(key=lambda e: (not (e[1] and e[1] in text.lower()), -len(e[0].stacks)))
         return [each for each, _ in own[:1]] or [e for e in self._causes if e.id == name]
 
