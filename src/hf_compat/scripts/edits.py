@@ -149,16 +149,17 @@ class Editor:
 
 def _outside_own_objects(tree: ast.AST) -> Iterator[ast.AST]:
     """Every node but the attributes of `self` in a class that is evidently no trainer or config."""
+    nodes = list(ast.walk(tree))
     own = {
         node
-        for each in ast.walk(tree)
+        for each in nodes
         if isinstance(each, ast.ClassDef)
         and all(_PLAIN_BASES.search(ast.unparse(base)) for base in each.bases)
         and "Mixin" not in each.name
         for node in ast.walk(each)
         if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "self"
     }
-    return (node for node in ast.walk(tree) if node not in own)
+    return (node for node in nodes if node not in own)
 
 
 def _mentions(node: ast.AST, name: str, as_key: bool) -> Iterator[tuple[int, int]]:

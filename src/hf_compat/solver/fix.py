@@ -219,11 +219,16 @@ class _Search:
         built = {e: each for e, each in self.current.items() if not self.setup.is_certain(e)}
         kept = {name: self.current[name] for name in self.keep if name in self.current}
         yield built, self.current
-        for rule in self.found:
-            for package in self._movable(rule):
-                for version in self._exits(rule, package):
-                    yield {**built, package: version}, self.current
-                    yield {**built, package: version}, self._beside(package, version)
+        # Many rules have the same way out.
+        exits = dict.fromkeys(
+            (package, version)
+            for rule in self.found
+            for package in self._movable(rule)
+            for version in self._exits(rule, package)
+        )
+        for package, version in exits:
+            yield {**built, package: version}, self.current
+            yield {**built, package: version}, self._beside(package, version)
         for together in self._passed_together(kept):
             moving = {
                 e: each for e, each in together.items() if e in self.current and e not in kept
