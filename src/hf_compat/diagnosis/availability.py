@@ -62,15 +62,15 @@ class Availabilities:
             self._in_the_defining_package(self._among(package, owners, error, caller), error)
             for package, owners in named.items()
         ]
+        calling = self._index.package_of(module_of(caller)) if caller else None
         if explaining := {(e.package, *e.works): e for e in found[::-1] if e.explains}:
-            calling = self._index.package_of(module_of(caller)) if caller else None
             is_a_method = error.fault in ("keyword", "too-many") and error.function != "__init__"
             # A release fits its own calls, so the class is a subclass of the same name.
             return [
                 each.reversed("override") if is_a_method and each.package == calling else each
                 for each in reversed(explaining.values())
             ]
-        indirect = self._indirect(error, frames, caller, is_the_librarys=bool(found))
+        indirect = self._indirect(error, frames, caller, calling, is_the_librarys=bool(found))
         options = self._of_options(error, frames) if error.fault == "keyword" else ()
         return next(([each] for each in chain(indirect, options) if each.explains), found)
 
@@ -104,10 +104,10 @@ class Availabilities:
         error: SymbolError,
         frames: Sequence[Frame],
         caller: Frame | None,
+        calling: str | None,
         is_the_librarys: bool,
     ) -> Iterator[Availability]:
         """Where the class that the error names is the same in all releases, or is in none."""
-        calling = self._index.package_of(module_of(caller)) if caller else None
         if error.fault == "attribute" and is_the_librarys:
             if caller and calling:
                 yield self._of_subclass(error, caller, calling)

@@ -60,7 +60,7 @@ def outcome_of(record: Record, cause_of: Callable[[str], tuple[str, tuple[str, .
         if obstacle := _obstacle(record, error):
             return Outcome("untested", obstacle=obstacle)
         # With no error in the output, a warning in it would pass for the cause.
-        log = error if error.startswith("It exited") else record.output
+        log = record.output if _printed_error(record) else error
         summary, packages = cause_of(record.error.traceback if record.error else log)
         place = record.error.place if record.error else None
         return Outcome("broken", (_finding("crash", error, place, summary, packages),))
@@ -76,13 +76,14 @@ def may_be_the_ranks(record: Record) -> bool:
     """Whether one process might get further than two did."""
     text = record.error.traceback[-1000:] if record.error else last_words(record)
     has_failed = bool(record.exit_code or record.error)
-    is_too_large = "--memory" in record.stopped
-    return record.ranks > 1 and (is_too_large or (has_failed and bool(_OF_RANKS.search(text))))
+    return record.ranks > 1 and (
+        _is_too_large(record) or (has_failed and bool(_OF_RANKS.search(text)))
+    )
 
 
 def may_be_the_batches(record: Record) -> bool:
     """Trainers' batches are small already, and they record their settings."""
-    return "--memory" in record.stopped and record.ranks < 2 and not record.settings
+    return _is_too_large(record) and record.ranks < 2 and not record.settings
 
 
 def may_be_the_sample(record: Record) -> bool:
@@ -95,11 +96,22 @@ def may_be_the_sample(record: Record) -> bool:
 
 
 def last_words(record: Record) -> str:
-    lines = [each for each in record.output.splitlines() if each.strip()]
-    # The code may have printed an error that it caught.
-    if errors := [each for each in lines[-30:] if re.match(r"[\w.]+(Error|Exception)\b", each)]:
-        return errors[-1]
-    return f"It exited with {record.exit_code}: {lines[-1] if lines else 'no output'}"
+    last = next(reversed(_last_lines(record)), "no output")
+    return _printed_error(record) or f"It exited with {record.exit_code}: {last}"
+
+
+def _printed_error(record: Record) -> str:
+    """The code may have printed an error that it caught."""
+    lines = reversed(_last_lines(record))
+    return next((each for each in lines if re.match(r"[\w.]+(Error|Exception)\b", each)), "")
+
+
+def _last_lines(record: Record) -> list[str]:
+    return [each for each in record.output.splitlines() if each.strip()][-30:]
+
+
+def _is_too_large(record: Record) -> bool:
+    return "--memory" in record.stopped
 
 
 def _obstacle(record: Record, error: str) -> str:
