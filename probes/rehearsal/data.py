@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import glob
 import itertools
 import json
 import os
@@ -11,7 +12,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, Callable
 
-from .journal import REQUEST, Unavailable, called_by_user, place, replaced, write
+from .journal import REQUEST, Unavailable, called_by_user, frames, is_users, place, replaced, write
 from .patching import around, on_import
 
 SAMPLE: int = REQUEST["rows"]
@@ -26,6 +27,9 @@ _BUILDERS = {
     ".txt": "text",
 }
 _LOCAL = {*_BUILDERS.values(), "arrow", "imagefolder", "audiofolder", "webdataset", "pandas"}
+_DATA_FLAG = r"data|(train|valid|validation|eval|dev|test)[-_](file|path|json)"
+_OTHER_FLAG = r"cache|out|save|config|info|dir|folder|root|name$|type|split|field"
+_PLACEHOLDER = r"(?i:path.?to|your)|^_\w+_$|^[A-Z_]*(PATH|FILE|DATA)[A-Z_]*$"
 _ODD = (r"''|\"\"|None|\[\]", r"[^\x00-\x7f]", r"<[|/\w]+>")  # empty, foreign, and special tokens
 
 
@@ -53,10 +57,24 @@ def _substitute(name: str) -> str | None:
     return found
 
 
-def _names_data(path: str) -> bool:
-    """By its ending, or by the flag that gave it: a README's placeholder often has no ending."""
-    flag = rf"(^| )--?[\w-]*(data|train_file)[\w-]*[ =]{re.escape(path)}( |$)"
-    return os.path.splitext(path)[1] in _BUILDERS or bool(re.search(flag, " ".join(sys.argv)))
+def replace_missing_files() -> None:
+    """In the script's arguments, so that it is found however the code looks for it."""
+    flag = ""
+    for at, word in enumerate(sys.argv):
+        before, equals, value = word.rpartition("=")
+        flag = before or (word if word.startswith("--") else flag)
+        is_a_file = os.path.splitext(value)[1] in _BUILDERS or re.search(_PLACEHOLDER, value)
+        is_data = re.search(_DATA_FLAG, flag) and not re.search(_OTHER_FLAG, flag)
+        other = _substitute(value) if is_data and is_a_file else None
+        if other and os.path.isfile(other) and not glob.glob(value) and word != flag:
+            replaced(value, other)
+            write("other-data")
+            sys.argv[at] = before + equals + other
+
+
+def _is_read_for_user() -> bool:
+    files = (each.f_code.co_filename for each in frames())
+    return is_users(next((e for e in files if not re.search("jsonlines|/pandas/|codecs", e)), "<"))
 
 
 def sample_files() -> None:
@@ -77,8 +95,10 @@ def sample_files() -> None:
             return original(file, *args, **kwargs)
         except FileNotFoundError:
             name = str(file)
-            other = _substitute(name) if _names_data(name) else None
-            if not (other and called_by_user() and "w" not in str((*args[:1], kwargs.get("mode")))):
+            other = _substitute(name) if os.path.splitext(name)[1] in _BUILDERS else None
+            if not (
+                other and _is_read_for_user() and "w" not in str((*args[:1], kwargs.get("mode")))
+            ):
                 raise
             replaced(name, other)
             write("other-data")

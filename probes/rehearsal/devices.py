@@ -6,6 +6,7 @@ import contextlib
 import os
 from types import SimpleNamespace
 from typing import Any, Callable
+from unittest import mock
 
 from .journal import called_by_user, replaced
 from .patching import around, on_import
@@ -188,6 +189,40 @@ def _accelerate(module: Any) -> None:
         for name, words in (("deepspeed_plugin", "DeepSpeed"), ("fsdp_plugin", "FSDP")):
             if kwargs.pop(name, None):
                 replaced(words, "the whole model on each rank")
+                os.environ["COMPAT_SHARDING"] = words.upper()
         if kwargs.pop("log_with", None):
             replaced("trackers", "nothing")
+        for name in ("ACCELERATE_USE_DEEPSPEED", "ACCELERATE_USE_FSDP"):
+            os.environ.pop(name, None)
         original(*args, **kwargs)
+
+    @around(module.Accelerator, "get_tracker")
+    def tracker(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        return mock.MagicMock()
+
+    config = {"gradient_accumulation_steps": 1, "zero_optimization": {"stage": 0}}
+    plugins = {
+        "deepspeed": SimpleNamespace(
+            deepspeed_config=config, zero_stage=0, is_zero3_init_enabled=lambda: False
+        ),
+        "fsdp": SimpleNamespace(),
+    }
+    for name, plugin in plugins.items():
+        _show_user(module.AcceleratorState, f"{name}_plugin", name, plugin)
+    _show_user(module.Accelerator, "deepspeed_config", "deepspeed", config)
+
+
+def _show_user(owner: type, name: str, sharding: str, stand_in: Any) -> None:
+    """The user's own code reads and sets what the launcher's config would have put there."""
+    original = owner.__getattribute__
+
+    def get(self: Any, asked: str) -> Any:
+        if (
+            asked == name
+            and os.environ.get("COMPAT_SHARDING") == sharding.upper()
+            and called_by_user()
+        ):
+            return stand_in
+        return original(self, asked)  # type: ignore[call-arg]
+
+    owner.__getattribute__ = get  # type: ignore[method-assign,assignment]

@@ -29,13 +29,17 @@ def split(arguments: list[str]) -> tuple[list[str], list[str]]:
     sys.exit("a rehearsal may not guess which script this launcher starts")
 
 
-def asked_ranks(launcher: str, options: list[str]) -> str:
+def with_config(options: list[str]) -> str:
+    """The options as text, followed by the config file that they name."""
     text = " ".join(options)
-    if found := re.search(_COUNTS, text):
-        return found[1]
     if config := re.search(r"--config[_-]file[= ](\S+)", text):
         with open(config[1], encoding="utf-8") as file:
-            found = re.search(r"num_processes\W+(\d+)", file.read())
+            return f"{text}\n{file.read()}"
+    return text
+
+
+def asked_ranks(launcher: str, settings: str) -> str:
+    found = re.search(_COUNTS, settings) or re.search(r"num_processes\W+(\d+)", settings)
     return found[1] if found else "all" if launcher == "deepspeed" else "1"
 
 
@@ -43,7 +47,10 @@ def main(launcher: str, arguments: list[str]) -> int:
     with open(os.environ["COMPAT_REHEARSAL"], encoding="utf-8") as file:
         request = json.load(file)
     options, command = split(arguments)
-    count = 1 if asked_ranks(launcher, options) == "1" else request["ranks"]
+    settings = with_config(options)
+    if sharding := re.search(r"(?i)(?:--use_|distributed_type\W+)(deepspeed|fsdp)", settings):
+        os.environ["COMPAT_SHARDING"] = sharding[1].upper()
+    count = 1 if asked_ranks(launcher, settings) == "1" else request["ranks"]
     by = "one process" if count == 1 else "two ranks on the CPU, with gloo"
     with open(request["journal"], "a", encoding="utf-8") as file:
         what = " ".join([launcher, *options])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Callable
 
@@ -79,14 +79,10 @@ def _reloaded(folder: Path, model: Any) -> str:
             if hasattr(peft.utils, "load_peft_weights")
             else _load(file)
         )
-        own = {
-            _without_adapters_name(name)
-            for name, _ in model.named_parameters(remove_duplicate=False)
-        }
-        adapters = [each for each in saved if "lora_" in each]
-        strays = [
-            e for e in adapters if not any(_without_adapters_name(e).endswith(k) for k in own)
-        ]
+        tensors = (*model.named_parameters(remove_duplicate=False), *model.named_buffers())
+        own = {_without(name, model.peft_config) for name, _ in tensors}
+        adapters = (_without(e, model.peft_config) for e in saved if "lora_" in e)
+        strays = [each for each in adapters if not any(map(each.endswith, own))]
         return f"its weights have names that the model lacks, such as {strays[0]}" if strays else ""
     if not (folder / "config.json").exists() or hasattr(model, "peft_config"):
         return ""
@@ -102,5 +98,6 @@ def _load(file: Path) -> Any:
     return torch.load(file)
 
 
-def _without_adapters_name(name: str) -> str:
-    return re.sub(r"(lora_\w+)(\.(?!weight$|bias$)[^.]+)?(\.weight|\.bias)?$", r"\1", name)
+def _without(name: str, adapters: Iterable[str]) -> str:
+    """A saved name leaves out its adapter's, and some leave out "weight"."""
+    return ".".join(e for e in name.split(".") if e not in (*adapters, "weight", "bias"))

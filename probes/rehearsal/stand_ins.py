@@ -13,6 +13,7 @@ import hashlib
 import inspect
 import json
 import os
+import re
 import shutil
 import tempfile
 import zlib
@@ -23,7 +24,7 @@ from typing import Any, Callable
 
 from ..fixtures.shrinking import WIDTH, shrunken
 from . import loading
-from .journal import REQUEST, Unavailable, is_users, replaced, write
+from .journal import REQUEST, Unavailable, called_by_user, is_users, replaced, write
 from .patching import around, on_import
 
 FOLDER = Path(REQUEST["stand_ins"])
@@ -33,6 +34,11 @@ _WEIGHTS = ("*.safetensors", "*.bin")
 # A stand-in keeps these, which the probes' tiny models do without.
 _KEPT = ("torch_dtype", "dtype", "output_router_logits", "max_position_embeddings")
 _WHERE = ("subfolder", "revision", "variant", "use_safetensors", "gguf_file")
+_WIDTHS = re.compile(
+    r"(hidden|intermediate|embedding)_size|embd|d_model|ffn|d_ff|n_inner|heads?(_kv)?$"
+    r"|^(|hidden_|embed_|projection_|word_embed_proj_)dim$"
+)
+_LARGEST_DOWNLOAD = 200_000_000
 _locks: list[Any] = []
 tokenizers: list[Any] = []  # those that the code loaded, to show its rows as text
 
@@ -56,7 +62,9 @@ def stand_in(name: Any, options: dict[str, Any]) -> Any:
         return name
     name = os.fspath(name)
     where = {key: options.pop(key, None) for key in _WHERE}
-    key = hashlib.sha256(repr((name, where["subfolder"] or "")).encode()).hexdigest()[:8]
+    key = hashlib.sha256(
+        repr((name, where["subfolder"] or "", REQUEST["widening"])).encode()
+    ).hexdigest()[:8]
     # Code often tells models apart by their names.
     folder = FOLDER / key / (Path(name).name or "model")
     with _alone():
@@ -135,7 +143,17 @@ def _copy(name: str, source: Path, folder: Path) -> None:
 def _tiny(real: dict[str, Any]) -> dict[str, Any]:
     if "quantization_config" in real:
         replaced("a quantised checkpoint", "one in full precision")
-    return _with_traits(shrunken(real), real)
+    return _widened(_with_traits(shrunken(real), real), real)
+
+
+def _widened(small: dict[str, Any], real: dict[str, Any]) -> dict[str, Any]:
+    """With more heads of the same size, for a method whose rank or groups need the room."""
+    for key, each in small.items():
+        if isinstance(each, dict) and key.endswith("_config"):
+            _widened(each, real.get(key) or {})
+        elif type(each) is int and each != real.get(key) and _WIDTHS.search(key):
+            small[key] = each * REQUEST["widening"]
+    return small
 
 
 def _with_traits(small: dict[str, Any], real: dict[str, Any]) -> dict[str, Any]:
@@ -276,3 +294,47 @@ def _adapters(module: Any) -> None:
             _build_adapter(folder, model)
         kwargs.pop("device_map", None)
         return original(cls, model, str(folder), *args, **kwargs)
+
+
+@on_import("huggingface_hub.hf_api")
+def _hub(module: Any) -> None:
+    @around(module, "list_repo_files")
+    def files(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Code asks this to tell an adapter from a model."""
+        name = args[0] if args else kwargs["repo_id"]
+        if kwargs.get("repo_type") or os.path.isdir(name):
+            return original(*args, **kwargs)
+        try:
+            return original(*args, **kwargs)
+        except Exception:  # each release of the client raises its own classes
+            return os.listdir(stand_in(name, {}))
+
+
+@on_import("huggingface_hub._snapshot_download")
+def _snapshots(module: Any) -> None:
+    @around(module, "snapshot_download")
+    def snapshot(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        if kwargs.get("repo_type") not in (None, "model") or not called_by_user():
+            return original(*args, **kwargs)
+        return stand_in(
+            args[0] if args else kwargs["repo_id"], {"revision": kwargs.get("revision")}
+        )
+
+
+@on_import("huggingface_hub.file_download")
+def _downloads(module: Any) -> None:
+    @around(module, "http_get", "xet_get")
+    def get(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """What is loaded some other way than through transformers has no stand-in."""
+        if (size := kwargs.get("expected_size") or 0) > _LARGEST_DOWNLOAD:
+            raise Unavailable(f"it downloads a file of {size / 1e9:.1f} GB from the Hub.")
+        return original(*args, **kwargs)
+
+
+@on_import("timm.models._factory")
+def _timm(module: Any) -> None:
+    @around(module, "create_model")
+    def create(original: Callable[..., Any], name: str, *args: Any, **kwargs: Any) -> Any:
+        if kwargs.pop("pretrained", False):
+            replaced(f"the weights of {name}", "random ones")
+        return original(name, *args, **kwargs)

@@ -20,6 +20,7 @@ def start() -> None:
     sys.meta_path.insert(0, Finder())
     sys.meta_path.append(kernels.Finder())
     containment.guard()
+    data.replace_missing_files()
     data.sample_files()
     sys.addaudithook(_note_files)
     sys.excepthook = _report

@@ -13,7 +13,7 @@ from typing import Any, Callable
 
 from . import rows, steps
 from .containment import skip_push
-from .journal import STEPS, place, replaced, write
+from .journal import STEPS, called_by_user, place, replaced, write
 from .patching import around, on_import
 
 MOST_SURVEYED = 200
@@ -113,6 +113,22 @@ def _arguments(module: Any) -> None:
         vars(self)["_place"] = place()
         _for_a_cpu(self)
         original(self)
+
+    def as_asked(self: Any, name: str) -> Any:
+        """The user's own code picks a dtype by these, or insists on one of them."""
+        if name in ("fp16", "bf16") and called_by_user() and vars(self).get("_asked", {}).get(name):
+            return True
+        return object.__getattribute__(self, name)
+
+    def set_later(self: Any, name: str, value: Any) -> None:
+        original(self, name, value)
+        if value and name in _NEEDS_A_GPU and "_is_shortened" in vars(self) and called_by_user():
+            vars(self).get("_asked", {}).pop(name, None)
+            _overrule(self, name, *_NEEDS_A_GPU[name])
+
+    original = module.TrainingArguments.__setattr__
+    module.TrainingArguments.__getattribute__ = as_asked
+    module.TrainingArguments.__setattr__ = set_later
 
 
 @on_import("transformers.trainer")

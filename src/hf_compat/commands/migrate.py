@@ -174,7 +174,7 @@ def _todays(
         from hf_compat.revive.api import Asked, Project
         from hf_compat.revive.moving import settled
 
-        revived = Project(library, Request(python=python), Asked(None, (), (), files, (), ()))
+        revived = Project(library, Request(python=python), Asked(None, (), (), files, (), ()), {})
         setup = settled(revived.judge, revived.locker).setup
         return setup, [
             f"The old versions are those that resolve --project gives: {revived.locker.day}."

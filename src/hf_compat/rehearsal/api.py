@@ -28,10 +28,11 @@ from hf_compat.rehearsal.outcome import (
     may_be_the_batches,
     may_be_the_ranks,
     may_be_the_sample,
+    may_be_the_width,
     outcome_of,
 )
 from hf_compat.rehearsal.record import Record, Replaced
-from hf_compat.rehearsal.run import MORE_ROWS, Size, Stage, run
+from hf_compat.rehearsal.run import MORE_ROWS, WIDER, Size, Stage, run
 from hf_compat.rehearsal.sandbox import has_layers
 from hf_compat.snapshot.result_store import ResultStore
 from hf_compat.solver.upgrade import relocked, upgraded
@@ -175,6 +176,11 @@ class Rehearsing:
             stage.progress(f"It may need more rows, so it runs again with up to {MORE_ROWS:,}")
             self._size = self._size._replace(rows=MORE_ROWS)
             record = self._run(on, follows)
+        if may_be_the_width(record) and not follows:
+            stage.progress("The model may be too narrow, so it runs again with a wider one")
+            self._size = self._size._replace(widening=WIDER)
+            wider = self._run(on, follows)
+            record = record if wider.stopped else wider
         record.replaced += [Replaced(each, "nothing: it was not installed") for each in on.left_out]
         return record, outcome_of(record, partial(self._cause, on))
 

@@ -1,8 +1,9 @@
 """The environment that a rehearsal runs in: the user's own, or one installed from their file."""
 
 import hashlib
+import os
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ from filelock import FileLock
 from hf_compat import locations
 from hf_compat.catalog.schema import Catalog
 from hf_compat.environment import Environment, Target
+from hf_compat.errors import ToolError
 from hf_compat.inputs.host import current_platform
 from hf_compat.inputs.requirement_files import installed
+from hf_compat.rehearsal.sandbox import copied
 from hf_compat.runner import uv
 from hf_compat.runner.uv_lock import as_pins
 from hf_compat.versions import SOURCE_LABEL, parse_version
@@ -26,6 +29,7 @@ class Ready(NamedTuple):
     versions: dict[str, str]
     lacks_project: bool = False  # compat installed it, without the project's own package
     left_out: tuple[str, ...] = ()
+    own_packages: Path | None = None  # built from repositories and folders; they come first
 
 
 def as_it_is(interpreter: str) -> Ready:
@@ -82,6 +86,23 @@ def install(
         (folder / "ready").touch()
     _forget_oldest(folder.parent)
     return as_it_is(str(folder))._replace(lacks_project=True)
+
+
+def with_sources(
+    ready: Ready, sources: Sequence[str], scratch: Path, progress: Callable[[str], None]
+) -> Ready:
+    """They are kept apart from the environment. A folder is built in a copy of it."""
+    target, failed = scratch / "site-packages", []
+    for number, source in enumerate(sources):
+        progress(f"Building {source}")
+        is_folder = os.path.isdir(source)
+        built = copied(Path(source), scratch / f"source-{number}") if is_folder else source
+        options = ("--no-deps", f"--python={ready.interpreter}", f"--target={target}")
+        try:
+            uv.run("pip", "install", *options, *(["--no-cache"] if is_folder else []), built)
+        except ToolError:
+            failed.append("the project's own package" if source == os.curdir else source)
+    return ready._replace(left_out=(*ready.left_out, *failed), own_packages=target)
 
 
 def _forget_oldest(root: Path) -> None:

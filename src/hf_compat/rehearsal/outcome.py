@@ -11,7 +11,12 @@ _UNSHARDED = "it uses a part of DeepSpeed or FSDP that the rehearsal does not st
 _IN_SHARDING = re.compile("/distributed/fsdp/|-packages/deepspeed/(runtime|comm|ops)/")
 _TOO_FEW_ROWS = (
     r"out of bounds for size|Sample larger than population|larger sample|Sum of input lengths"
-    r"|num_samples=0|resulting train set will be empty"
+    r"|num_samples=0|resulting train set will be empty|increase `total_step`|^StopIteration"
+)
+_OF_THE_WIDTH = (
+    r"size mismatch|shapes? .*(invalid|cannot be|do(es)? not match)|must match the (existing )?size"
+    r"|Sizes of tensors must match|index \d+ is out of range|Embedding.*divisible"
+    r"|^(Value|Assertion)Error.*\b((in|out)_features|hidden.size|dimensions|the base layer)\b"
 )
 # By a pattern in the error, why it says nothing of the real run.
 _OF_THE_REHEARSAL = {
@@ -21,11 +26,8 @@ _OF_THE_REHEARSAL = {
         "it needs a GPU in a way that the rehearsal does not stand in for"
     ),
     r"deepspeed|ds_id|[Zz]e[Rr][Oo].?(3|stage)|FSDP|fsdp|FullySharded": _UNSHARDED,
-    r"size mismatch|shapes? .*(invalid|cannot be|do(es)? not match)|must match the (existing )?size"
-    r"|Sizes of tensors must match|index \d+ is out of range|Embedding.*divisible": (
-        "its sizes do not fit, which the tiny model may have caused"
-    ),
-    r"^AssertionError.*\b(fp|bf)16\b": "it insists on half precision, for which float32 stands in",
+    _OF_THE_WIDTH: "its sizes do not fit, which the tiny model may have caused",
+    r"^AssertionError.*\b(b?float|fp|bf)16\b": "it insists on half precision, which was replaced",
     r"error: (the following arguments are required|argument \S+ (expected|invalid \w+ ?\w*:))": (
         "the command lacks an argument that the script needs"
     ),
@@ -33,10 +35,16 @@ _OF_THE_REHEARSAL = {
     r"^FileNotFoundError|No such file or directory": "a file that it reads is not on this machine",
     r"a rehearsal may|Read-only file system": "it tried something that a rehearsal does not allow",
     r"^(\w*(Connection|HTTP|Offline|Timeout|URL|gai)\w*|GatedRepo\w*|\w*NotFoundError: \d{3}"
-    r"|LocalTokenNotFoundError)|Max retries exceeded": "it needs the network or an account",
+    r"|Local(Token|Entry)NotFoundError)|Max retries exceeded|couldn't connect to": (
+        "it needs the network or an account"
+    ),
     r"^(MemoryError|EOFError)|can't allocate memory|No space left": "this machine could not run it",
 }
 _OF_AN_EMPTY_LOOP = ("ZeroDivisionError", "StopIteration", "UnboundLocalError", "AssertionError")
+_OF_A_MODELS_FILES = re.compile(
+    r"chat.template|[Tt]arget modules?.* not found|No modules were targeted"
+    r"|Unrecognized configuration class"
+)
 _OF_COLUMNS = re.compile(r"^KeyError|[Cc]olumn|indices must be integers")
 # A name that a library lacks is missing beside a GPU too, whatever it is called.
 _OF_A_NAME = re.compile(r"ImportError: cannot import name '\w+' from '(transformers|trl|peft)\b")
@@ -95,6 +103,13 @@ def may_be_the_sample(record: Record) -> bool:
     return is_unfilled or bool(re.search(_TOO_FEW_ROWS, error))
 
 
+def may_be_the_width(record: Record) -> bool:
+    """Whether a wider model might get further, as where an adapter's rank is above its width."""
+    has_a_stand_in = any(each.by.startswith("a tiny model") for each in record.replaced)
+    is_early = has_a_stand_in and not (record.steps or record.obstacle)
+    return is_early and bool(record.error and re.search(_OF_THE_WIDTH, record.error.error))
+
+
 def last_words(record: Record) -> str:
     last = next(reversed(_last_lines(record)), "no output")
     return _printed_error(record) or f"It exited with {record.exit_code}: {last}"
@@ -124,6 +139,8 @@ def _obstacle(record: Record, error: str) -> str:
     reasons = (words for pattern, words in _OF_THE_REHEARSAL.items() if re.search(pattern, error))
     if record.has_other_data and _OF_COLUMNS.search(error):
         reason = "the data that stands in may lack a column that it reads"
+    elif record.substituted and _OF_A_MODELS_FILES.search(error):
+        reason = "the model that stands in may be of another kind"
     elif "Attention mask should be" in error and any("flash" in e.what for e in record.replaced):
         reason = "plain attention, which stands in for flash-attn, checks what that does not"
     elif _OF_SIZES.search(error) and any(e.what == "a loop's batches" for e in record.replaced):

@@ -88,6 +88,22 @@ def contain(scratch: Path, project: Path, kept: list[Path]) -> None:
         _mount("none", point, flags=_REMOUNT | _BIND | _READ_ONLY | locked)
     for each, source in sorted({**merged, **writable}.items()):
         _mount(source, each, flags=_BIND)
+    _enter_new_top(scratch / "top")
+
+
+def _enter_new_top(top: Path) -> None:
+    """The same folders below one that can be written to, for an output such as /data/runs."""
+    top.mkdir()
+    for each in Path("/").iterdir():
+        if each.is_symlink():
+            (top / each.name).symlink_to(os.readlink(each))
+        elif each.is_dir():
+            (top / each.name).mkdir()
+            _mount(each, top / each.name, flags=_BIND | _RECURSIVE)
+        elif each.is_file():
+            (top / each.name).touch()
+            _mount(each, top / each.name, flags=_BIND)
+    os.chroot(top)
 
 
 if __name__ == "__main__":

@@ -21,8 +21,9 @@ from hf_compat.rehearsal.environments import Ready
 from hf_compat.rehearsal.record import Record, Replaced, read_journal
 from hf_compat.rehearsal.sandbox import Sandbox, sandbox
 
-STEPS, ROWS, MORE_ROWS = 3, 32, 1024
+STEPS, ROWS, MORE_ROWS, WIDER = 3, 32, 1024, 8
 _OUTPUT_KEPT = 12_000
+_SITE = locations.PROBES / "rehearsal/site"
 _SETTINGS = {
     "CUDA_VISIBLE_DEVICES": "",
     "DS_ACCELERATOR": "cpu",
@@ -60,6 +61,7 @@ class Size(NamedTuple):
     ranks: int = 2
     rows: int = ROWS
     cuts_batches: bool = False  # in a loop of the user's own, whose code may rely on their size
+    widening: int = 1  # of the stand-ins
 
 
 def run(stage: Stage, ready: Ready, size: Size, *, follows: bool) -> Record:
@@ -139,9 +141,11 @@ def _variables(scratch: Path, ready: Ready, box: Sandbox) -> dict[str, str]:
     found = {name: box.path_in(e) for name, e in os.environ.items() if name not in _DROPPED}
     # A project that is meant to be installed is imported from where it lies.
     own = [box.seen_as / "src", box.seen_as] if ready.lacks_project else []
+    built = [ready.own_packages] if ready.own_packages else []
+    programs = [*(each / "bin" for each in built), Path(ready.interpreter).parent]
     paths = {
-        "PATH": [scratch / "bin", Path(ready.interpreter).parent, found.get("PATH")],
-        "PYTHONPATH": [locations.PROBES / "rehearsal/site", found.get("PYTHONPATH"), *own],
+        "PATH": [scratch / "bin", *programs, found.get("PATH")],
+        "PYTHONPATH": [_SITE, found.get("PYTHONPATH"), *own, *built],
     }
     caches = ("HF_DATASETS_CACHE", "HF_MODULES_CACHE", "TRITON_CACHE_DIR", "MPLCONFIGDIR", "TMPDIR")
     for each in caches:

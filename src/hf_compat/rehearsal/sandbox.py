@@ -33,9 +33,13 @@ def sandbox(project: Path, scratch: Path, kept: Sequence[Path]) -> Sandbox:
     if has_layers():
         prefix = (sys.executable, "-I", _OVERLAY, scratch, project, *kept, "--")
         return Sandbox(project, project, tuple(map(str, prefix)), ())
-    copy = scratch / "project" / project.name
-    shutil.copytree(project, copy, symlinks=True, ignore=_left_out, copy_function=_copy_or_link)
+    copy = copied(project, scratch / "project" / project.name)
     return Sandbox(project, copy, (), tuple(e.resolve() for e in (scratch, *kept, Path("/dev"))))
+
+
+def copied(folder: Path, copy: Path) -> Path:
+    shutil.copytree(folder, copy, symlinks=True, ignore=_left_out, copy_function=_copy_or_link)
+    return copy
 
 
 @cache
@@ -56,4 +60,4 @@ def _copy_or_link(source: str, target: str) -> None:
     if os.path.getsize(source) <= _LARGEST_COPIED and os.path.isfile(source):
         shutil.copy2(source, target)
     elif not source.endswith((".log", ".out")):  # a shell would append to these
-        os.symlink(source, target)
+        os.symlink(os.path.abspath(source), target)

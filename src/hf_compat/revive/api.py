@@ -41,11 +41,15 @@ class Asked(NamedTuple):
 class Project:
     """The one in the current folder. Its first entry point decides, or all that were named."""
 
-    def __init__(self, library: ResultStore, request: Request, asked: Asked) -> None:
-        self._reaches = Reaches(os.curdir, Index().roots)
+    def __init__(
+        self, library: ResultStore, request: Request, asked: Asked, passed_over: Mapping[str, str]
+    ) -> None:
+        """`passed_over` says, by their commands, why some entry points could not be rehearsed."""
+        self._reaches, self._passed_over = Reaches(os.curdir, Index().roots), passed_over
         self.entries = entry_points.find(asked.entries, asked.excluded, self._reaches)
         if not self.entries:
             raise UsageError(f"{os.getcwd()} holds no Python script or notebook.")
+        self.entries.sort(key=lambda each: each.command in passed_over)
         deciding = self.entries if asked.entries else self.entries[:1]
         launches = [each.launch for each in deciding]
         passes = list(passes_of(each.script for each in launches))
@@ -57,7 +61,7 @@ class Project:
         )
         needs.add_undeclared(found, deciding, self._reaches)
         question = _question(library, request, asked, self.subject, self.code)
-        self.committed = needs.last_change()
+        self.committed = needs.last_change(found, deciding, self._reaches)
         self.locker = Locker(library, found, question, self.committed or date.today())
         self.judge: Judge = judge_for(library.evidence(), question, code=self.code)
 
@@ -97,6 +101,8 @@ class Project:
         for entry in self.entries:
             own = (e for e in failing if self._is_within(entry, e.file, e.line))
             reasons = [f"{e.file}:{e.line}: {e.rule.summary}" for e in own]
+            if entry.command in self._passed_over:
+                reasons.insert(0, f"it could not be rehearsed. {self._passed_over[entry.command]}")
             lacking = needs.Needs(self.locker.needs.target)
             needs.add_undeclared(lacking, [entry], self._reaches)
             have = {*judgement.setup.versions, *self.locker.names}

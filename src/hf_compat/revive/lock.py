@@ -153,7 +153,11 @@ class Locker:
             self.unbuilt.update([name] if name else [])
             return name is not None
         words = set(re.findall(r"[a-z0-9][\w.-]*[a-z0-9]", text))
-        named = [e for e in self.names if e in words and e not in self.question.constraints]
+        listed = dict.fromkeys(
+            (*self.names, *(e.name for e in self.needs.declared if self.bounds(e.name)))
+        )
+        named = [e for e in listed if e in words and e not in self.question.constraints]
+        named = [each for each in named if each not in self.left_out]
         if words & self.moved.keys():  # a move takes along only what serves the libraries
             named = [e for e in named if e not in tracked or tracked[e].role == "support"]
             named = [e for e in named if self.bounds(e) and e not in self.moved]
@@ -161,7 +165,7 @@ class Locker:
         reason = text.partition(": ")[2][:300]
         # With no bound, a large package would fall back to a release that suits nothing else.
         spare = {*self.needs.added, *load_reviving().large} - tracked.keys()
-        if name := next((each for each in named if each in spare), None):
+        if name := next((e for e in named if e in spare and e in self.names), None):
             self.left_out.add(name)
             self.moves.append(Move(name, None, None, f"it was left out. {reason}"))
         elif name := next(filter(self.bounds, named), None):

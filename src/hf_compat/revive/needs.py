@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -12,19 +13,22 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hf_compat.catalog.reviving import distributions_of, load_reviving, modules_of
-from hf_compat.environment import Entry, ParsedRequirements, Target
+from hf_compat.environment import Entry, ParsedRequirements, Place, Target
 from hf_compat.errors import UsageError
-from hf_compat.inputs.requirement_files import declarations
+from hf_compat.inputs.requirement_files import any_file, declarations
+from hf_compat.inputs.requirement_files.collector import Collector
+from hf_compat.inputs.requirement_files.commands import Shell
 from hf_compat.inputs.requirement_files.entries import canonical, shown
-from hf_compat.inputs.text import read_text
+from hf_compat.inputs.requirement_files.requirements import logical_lines
 from hf_compat.question.user_versions import read_files
-from hf_compat.revive.entry_points import EntryPoint
+from hf_compat.revive.entry_points import EntryPoint, readme_in
+from hf_compat.scripts.reader.launches import shell_parts, text_of
 from hf_compat.scripts.reader.reach import Reaches
 from hf_compat.snapshot.result_store import ResultStore
 
 _LOCKS = ("uv.lock", "pylock.toml", "poetry.lock", "Pipfile.lock")
 _OTHERS = ("environment.yml", "environment.yaml", "Pipfile", "requirements.in")
-_WHAT_COUNTS = ("*.py", "*.ipynb", "*requirements*", "*.toml", "*.lock", "*environment*.y*ml")
+_INSTALL_SCRIPTS = ("install.sh", "setup.sh", "setup_env.sh")
 
 
 @dataclass
@@ -35,14 +39,26 @@ class Needs:
     sources: list[str] = field(default_factory=list)  # lines that name a repository or a folder
     unmapped: dict[str, str] = field(default_factory=dict)  # by each unknown module, its line
     notes: list[str] = field(default_factory=list)
+    named: set[str] = field(default_factory=set)  # in the authors' install commands
     is_package: bool = False
 
 
-def last_change() -> date | None:
-    """The day on which the code or the dependencies in the current folder were last committed."""
-    command = ["git", "-c", "log.showSignature=false", "log", "-1", "--format=%cs", "--"]
+def last_change(needs: Needs, entries: Sequence[EntryPoint], reaches: Reaches) -> date | None:
+    """The day on which what they run, or the list of its packages, was last committed."""
+    lists = (each.place.file for each in needs.declared if not each.place.file.endswith(".md"))
+    files = set(lists)
+    for each in entries:
+        files |= {each.launch.script, *each.through, *each.launch.configs}
+        files |= reaches.of(each.launch.script).texts.keys()
+    inside = [each for each in map(os.path.relpath, files) if not each.startswith(os.pardir)]
+    command = ["git", "--literal-pathspecs", "-c", "log.showSignature=false", "log", "-1"]
     try:
-        done = subprocess.run([*command, *_WHAT_COUNTS], capture_output=True, text=True)
+        done = subprocess.run(
+            [*command, "--format=%cs", "--", *inside], capture_output=True, text=True
+        )
+        # A script that is not committed yet is as new as the rest of the project.
+        if not done.stdout:
+            done = subprocess.run([*command, "--format=%cs"], capture_output=True, text=True)
         return date.fromisoformat(done.stdout.strip())
     except (OSError, ValueError):
         return None
@@ -50,7 +66,7 @@ def last_change() -> date | None:
 
 def declared(library: ResultStore, target: Target, script: str, given: Sequence[str]) -> Needs:
     needs = Needs(target)
-    needs.is_package = os.path.isfile("setup.py") or "[build-system]" in _text("pyproject.toml")
+    needs.is_package = os.path.isfile("setup.py") or "[build-system]" in text_of("pyproject.toml")
     for file in given or _files(script):
         try:
             listing = _with_training_extras(library, file, needs.target)
@@ -65,13 +81,46 @@ def declared(library: ResultStore, target: Target, script: str, given: Sequence[
                 _from_source(needs, each)
             else:
                 needs.declared.append(each)
-    if made := re.search(r"create .{0,80}python=(3\.\d+)", _text("README.md")):
-        needs.target = needs.target.stating(made[1])
+    if not given:
+        _add_instructions(library, needs, script)
     return needs
 
 
-def _text(file: str) -> str:
-    return read_text(file) if os.path.isfile(file) else ""
+def _add_instructions(library: ResultStore, needs: Needs, script: str) -> None:
+    """Beside a list they only add versions, since a README also installs what training lacks."""
+    tracked, large = library.catalog.packages, load_reviving().large
+    has_a_list = any(each.name in tracked for each in needs.declared)
+    bounded = {each.name for each in needs.declared if each.versions}
+    for listing in _instructions(needs.target, script, {*tracked, *modules_of()}):
+        needs.target = (
+            needs.target.stating(listing.target.python)
+            if listing.target.python_is_stated
+            else needs.target
+        )
+        for each in listing.entries:
+            is_wanted = not has_a_list and (each.name not in large or each.name in tracked)
+            if each.from_source:
+                if is_wanted and each.name in modules_of():
+                    _from_source(needs, each)
+            elif each.name not in bounded:  # a later command is for another environment
+                needs.named.add(each.name)
+                bounded.update([each.name] if each.versions else [])
+                if is_wanted or each.versions:
+                    needs.declared.append(replace(each, only_constrains=not is_wanted))
+
+
+def _instructions(target: Target, script: str, wanted: set[str]) -> Iterator[ParsedRequirements]:
+    """Each install command in the READMEs and install scripts, from the script's folder upward."""
+    for folder in Path(script).parents:
+        for file in (readme_in(str(folder)), *declarations.present(folder, _INSTALL_SCRIPTS)):
+            for first, part in shell_parts(text_of(file), file):
+                for number, line in logical_lines(part):
+                    if not re.search(r"\b(install|create) ", line):
+                        continue
+                    shell = Shell(Collector(target, wanted, True, any_file.of_project), file)
+                    with suppress(UsageError):  # prose, or a file that is not there
+                        if shell.read(line, Place(file, first + number - 1)):
+                            yield shell.listing()
 
 
 def _files(script: str) -> list[str]:
@@ -99,9 +148,13 @@ def _with_training_extras(library: ResultStore, file: str, target: Target) -> Pa
 
 def _from_source(needs: Needs, entry: Entry) -> None:
     """A repository's head has moved on since, so the release of that day is nearer."""
-    lines = _text(entry.place.file).split("\n")
+    lines = text_of(entry.place.file).split("\n")
     written = lines[entry.place.line - 1] if entry.place.line <= len(lines) else ""
     if "@ file:///" in written:  # pip freeze writes this for what conda installed
+        needs.declared += [Entry(entry.name, entry.place)] if entry.name in modules_of() else []
+    elif own := _own_folder(written, entry.place.file):
+        # It may be a changed copy of a library, whose release brings what it depends on.
+        needs.sources += [own] if own != f"{os.curdir}/." else []
         needs.declared += [Entry(entry.name, entry.place)] if entry.name in modules_of() else []
     elif entry.name in modules_of():
         # A tag, or a fork's branch, may say which release it is.
@@ -115,6 +168,14 @@ def _from_source(needs: Needs, entry: Entry) -> None:
         needs.notes.append(f"{entry.place}: install {shown(entry.name)} from its source yourself.")
 
 
+def _own_folder(line: str, file: str) -> str:
+    word = re.sub(r"\[.*", "", (line.partition(" #")[0].split() or [""])[-1].strip("\"'`,"))
+    for folder in (os.path.normpath(os.path.join(e, word)) for e in (os.path.dirname(file), "")):
+        if word and next(declarations.present(Path(folder), declarations.OF_A_PACKAGE), None):
+            return f"{os.curdir}/{folder}"
+    return ""
+
+
 def add_undeclared(needs: Needs, entries: Sequence[EntryPoint], reaches: Reaches) -> None:
     """A module's name alone never picks a package: a stranger may own that name on the index."""
     known, names = load_reviving(), {e.name for e in needs.declared if not e.only_constrains}
@@ -126,11 +187,16 @@ def add_undeclared(needs: Needs, entries: Sequence[EntryPoint], reaches: Reaches
                 continue
             if having and (is_sure or having[0] not in known.large):
                 needs.added.setdefault(having[0], f"imported at {where}")
+            elif not having and canonical(module) in needs.named:
+                needs.added.setdefault(canonical(module), f"imported at {where}")
             elif not having and is_sure:
                 needs.unmapped.setdefault(module, where)
         text = "\n".join([*reach.texts.values(), *_settings(entry)])
         for name, pattern in known.implied.items():
-            if name not in names and (found := re.search(pattern, text)):
+            is_own = (
+                any(os.path.isdir(os.path.join(e, name)) for e in ("src", "")) and needs.is_package
+            )
+            if name not in names and not is_own and (found := re.search(pattern, text)):
                 needs.added.setdefault(name, f"implied by {' '.join(found[0].split())[:40]}")
 
 
@@ -138,4 +204,4 @@ def _settings(entry: EntryPoint) -> Iterator[str]:
     launch = entry.launch
     yield from (launch.text, " ".join(each.text for each in launch.arguments))
     for each in re.findall(r"[\w./-]+\.ya?ml", launch.text):  # the launcher's own too
-        yield _text(os.path.join(launch.folder, each))
+        yield text_of(os.path.join(launch.folder, each))

@@ -1,5 +1,6 @@
 """`--run`: installs a lock, rehearses the entry point, and moves on from a failure."""
 
+import os
 import re
 import tempfile
 import time
@@ -31,13 +32,14 @@ def proven(
     judgement: Judgement,
     entry: EntryPoint,
     stand_ins: tuple[Mapping[str, str], Mapping[str, str]],
-    budget: float,
+    end: float,
     progress: Callable[[str], None],
 ) -> tuple[Judgement, Rehearsal]:
     """The first that passes, or else the last try that only added packages."""
-    end, steps, unrun = time.monotonic() + budget, iter(_STEPS_BACK), set[str]()
+    steps, unrun = iter(_STEPS_BACK), set[str]()
     kept: tuple[Judgement, Rehearsal, list[Move]] | None = None
     first_day, errors = locker.day, list[str]()
+    sources = [*locker.needs.sources, *([os.curdir] if locker.needs.is_package else [])]
     for _ in range(_MOST_TRIES):
         setup, parts = judgement.setup, locker.library.catalog.dependencies
         pins = {k: e for k, e in setup.versions.items() if not parts.comes_with_torch(k)}
@@ -52,13 +54,16 @@ def proven(
             continue
         ready = ready._replace(left_out=(*locker.built, *sorted(unrun)))
         with tempfile.TemporaryDirectory(prefix="compat-") as folder:
+            ready = environments.with_sources(ready, sources, Path(folder), progress)
             left = max(end - time.monotonic(), 60)
             places = Path.cwd(), Path(folder).resolve()
             stage = Stage([entry.command], *places, *stand_ins, left, DEFAULT_MEMORY, progress)
             found = Rehearsing(locker.library, stage).answer(ready, None)
         if found.verdict == "verified":
             return judgement, found
-        found = _unless_from_source(found, locker.needs.sources)
+        found = _unless_incomplete(
+            found, entry, [e for e in locker.needs.sources if e in ready.left_out]
+        )
         if locker.day == first_day:
             kept = judgement, found, list(locker.moves)
         error_text = found.findings[0].error if found.findings else found.obstacle
@@ -73,6 +78,7 @@ def proven(
             continue
         elif _may_be_the_versions(found) and (days := next(steps, None)):
             locker.day -= timedelta(days=days)
+            locker.moves = [e for e in locker.moves if not (e.new and e.package in locker.moved)]
             locker.moved.clear()  # they would hold the lock at their own days
             reason = f"the rest is as of {locker.day}, since a rehearsal failed: {error_text[:200]}"
             locker.moves.append(Move("", None, None, reason))
@@ -88,15 +94,15 @@ def proven(
     return kept[0], kept[1]
 
 
-def _unless_from_source(found: Rehearsal, sources: Sequence[str]) -> Rehearsal:
-    """Building a repository or a folder could change it, so the rehearsal goes without them."""
+def _unless_incomplete(found: Rehearsal, entry: EntryPoint, lacking: Sequence[str]) -> Rehearsal:
+    """A failure is no fault of the lock if a blank in the command, or a source, may explain it."""
     error = found.findings[0].error if found.findings else ""
-    if not (sources and "No module named" in error) or _missing(error):
+    if blank := next((each for each in entry.blanks if each in error), None):
+        obstacle = f"{error}. Fill in {blank}, and run compat rehearse on the command."
+    elif lacking and "No module named" in error and not _missing(error):
+        obstacle = f"{error}. It may be in {', '.join(lacking)}, which could not be installed."
+    else:
         return found
-    obstacle = (
-        f"{error}. It may be in {', '.join(sources)}, which --run does not install. "
-        "Install the lock, and then run compat rehearse."
-    )
     return replace(found, verdict="untested", findings=(), obstacle=obstacle)
 
 

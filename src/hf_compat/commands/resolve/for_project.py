@@ -1,6 +1,7 @@
 """A whole project's lock as an answer."""
 
 import os
+import time
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -8,13 +9,15 @@ from msgspec.structs import replace
 from hf_compat.answers import Finding, Resolution
 from hf_compat.commands.resolve.best import unanswered
 from hf_compat.commands.resolve.offer import offer
-from hf_compat.errors import NoSuchReleaseError, UnresolvableError, UsageError
+from hf_compat.errors import NoSuchReleaseError, ToolError, UnresolvableError, UsageError
 from hf_compat.question.options import Request
 from hf_compat.revive.api import Asked, Project
 from hf_compat.revive.moving import is_binding, settled
 from hf_compat.snapshot.result_store import ResultStore
 from hf_compat.verdict.judge import Judgement
 from hf_compat.verdict.outlook import Doubt
+
+_MOST_REHEARSED = 3  # entry points
 
 
 def answer(
@@ -48,30 +51,57 @@ def answer(
     here = os.getcwd()
     os.chdir(root)
     try:
-        return _revived(Project(library, request, asked), request, stand_ins, budget)
+        return _first_rehearsed(library, request, asked, stand_ins, time.monotonic() + budget)
     finally:
         os.chdir(here)
+
+
+def _first_rehearsed(
+    library: ResultStore,
+    request: Request,
+    asked: Asked,
+    stand_ins: tuple[dict[str, str], dict[str, str]],
+    end: float,
+) -> Resolution:
+    """A command that cannot be rehearsed says nothing of its lock, so the next is tried."""
+    passed_over: dict[str, str] = {}
+    project = Project(library, request, asked, passed_over)
+    first, obstacle = _revived(project, request, stand_ins, end)
+    most = 1 if asked.entries else min(len(project.entries), _MOST_REHEARSED)
+    while obstacle and len(passed_over) + 1 < most and time.monotonic() < end:
+        passed_over[project.entries[0].command] = obstacle
+        project = Project(library, request, asked, passed_over)
+        request.progress(f"Trying the next entry point, at {project.entries[0].place.file}")
+        try:
+            found, obstacle = _revived(project, request, stand_ins, end)
+        except ToolError:
+            break
+        if found.verdict == "verified":
+            note = "The project's first command could not be rehearsed, so the lock is for another."
+            return replace(found, notes=(note, *found.notes))
+    return first
 
 
 def _revived(
     project: Project,
     request: Request,
     stand_ins: tuple[dict[str, str], dict[str, str]],
-    budget: float,
-) -> Resolution:
+    end: float,
+) -> tuple[Resolution, str]:
+    """With what kept it from being rehearsed, if anything did."""
     judge, locker, rehearsal = project.judge, project.locker, None
     blank = replace(unanswered(judge.question), model=project.subject.label)
     try:
         judgement = settled(judge, locker)
     except (UnresolvableError, NoSuchReleaseError) as error:
         conflict = Finding("no-lock", (), str(error), "declared", "the project's requirements")
-        return replace(blank, verdict="broken", outlook=None, findings=(conflict,))
+        return replace(blank, verdict="broken", outlook=None, findings=(conflict,)), ""
     if request.run:
         from hf_compat.revive.proving import proven
 
         entry = project.entries[0]
         judgement, rehearsal = proven(
-            judge, locker, judgement, entry, stand_ins, budget, request.progress
+            judge, locker, judgement, entry, stand_ins, end, request.progress
         )
     judgement = _only_binding(judgement, project)
     ids = {each.rule.id for each in judgement.lesser if each.certain}
@@ -103,7 +133,7 @@ def _revived(
         found = replace(found, verdict="broken", outlook=None, findings=rehearsal.findings)
     elif rehearsal:
         notes.append(f"It could not be rehearsed. {rehearsal.obstacle}")
-    return replace(found, notes=tuple(notes))
+    return replace(found, notes=tuple(notes)), rehearsal.obstacle if rehearsal else ""
 
 
 def _only_binding(judgement: Judgement, project: Project) -> Judgement:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+import shlex
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import tree_sitter_bash
@@ -12,6 +13,7 @@ from hf_compat.scripts.reader.uses import Place
 
 UNKNOWN = "\0"  # stands for text that only a run would tell
 _MOST_PIECES = 2000  # of one variable, which may be defined by doubling itself
+_MOST_SOURCED = 20
 _PLACEHOLDER = re.compile(r"<[\w./-]+(?: [\w./-]+)*>")  # as in a README's --model <your_model>
 _VARIABLE = re.compile(r"\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}")
 
@@ -24,7 +26,8 @@ class Word(NamedTuple):
 class Command(NamedTuple):
     words: list[Word]
     folder: str  # to which the script has changed by then
-    text: str  # as written, with its variables filled in
+    text: str  # as written, with its variables filled in and those that were exported before it
+    unset: tuple[str, ...]  # the variables in it that have no value
 
 
 class _Piece(NamedTuple):
@@ -32,11 +35,18 @@ class _Piece(NamedTuple):
     is_quoted: bool
 
 
-def commands(text: str, file: str, first_line: int = 1) -> list[Command]:
-    """In the order of the text. Every branch counts, and a loop takes its first value."""
-    text = _PLACEHOLDER.sub(lambda found: re.sub(r"\W", "_", found[0]), text)
-    tree = Parser(Language(tree_sitter_bash.language())).parse(text.encode(errors="replace"))
-    return list(_Script(file, first_line).run(tree.root_node))
+def commands(
+    text: str,
+    file: str,
+    first_line: int = 1,
+    arguments: Sequence[Word] = (),
+    read: Callable[[str], str] = lambda _: "",
+) -> list[Command]:
+    """In the order of the text. Every branch counts, and a loop takes its first value.
+
+    `read` gives the text of a file that is sourced.
+    """
+    return list(_Script(arguments, read).run(text, file, first_line))
 
 
 def _text(node: Node | None) -> str:
@@ -44,14 +54,19 @@ def _text(node: Node | None) -> str:
 
 
 class _Script:
-    def __init__(self, file: str, first_line: int) -> None:
-        self._file, self._first_line, self._folder = file, first_line, ""
-        self._variables: dict[str, list[_Piece]] = {}
+    def __init__(self, arguments: Sequence[Word], read: Callable[[str], str]) -> None:
+        self._file, self._first_line, self._folder = "", 1, ""
+        self._read, self._sourced = read, 0
+        self._variables = {str(at): [_Piece(e, True)] for at, e in enumerate(arguments, 1)}
+        self._exported: dict[str, str] = {}
+        self._unset: dict[str, list[str]] = {}  # by a variable, those that its value lacks
 
-    def run(self, root: Node) -> Iterator[Command]:
-        waiting = [root]
+    def run(self, text: str, file: str, first_line: int) -> Iterator[Command]:
+        text = _PLACEHOLDER.sub(lambda found: re.sub(r"\W", "_", found[0]), text)
+        tree = Parser(Language(tree_sitter_bash.language())).parse(text.encode(errors="replace"))
+        waiting = [tree.root_node]
         while waiting:
-            node = waiting.pop()
+            node, self._file, self._first_line = waiting.pop(), file, first_line
             if node.type == "variable_assignment":
                 self._assign(node)
             elif node.type == "command":
@@ -67,16 +82,40 @@ class _Script:
         is_added = any(each.type == "+=" for each in node.children)
         before = self._variables.get(name, []) if is_added else []
         pieces = self._pieces(value, value.type != "array") if value else []
+        self._unset[name] = self._unset_in(_text(value))
         self._variables[name] = [*before, *pieces][:_MOST_PIECES]
+        if node.parent and _text(node.parent.child(0)) == "export":
+            text = "".join(each.word.text for each in pieces).replace(UNKNOWN, "")
+            self._exported[name] = text
+
+    def _unset_in(self, text: str) -> list[str]:
+        names = dict.fromkeys(a or b for a, b in re.findall(r"\$(\w+)|\$\{(\w+)\}", text))
+        lacking = (self._unset.get(e, []) if e in self._variables else [e] for e in names)
+        return [*dict.fromkeys(e for each in lacking for e in each if e not in os.environ)]
 
     def _command(self, node: Node) -> Iterator[Command]:
         parts = (*node.children_by_field_name("name"), *node.children_by_field_name("argument"))
         words = [word for each in parts for word in _split(self._pieces(each, False))]
-        if len(words) == 2 and words[0].text == "cd":
+        name = words[0].text if words else ""
+        if name == "eval":
+            words = [word for each in words[1:] for word in _split([_Piece(each, False)])]
+        if len(words) == 2 and name == "cd":
             is_known = UNKNOWN not in words[1].text
             self._folder = os.path.join(self._folder, words[1].text) if is_known else ""
+        elif len(words) == 2 and name in ("source", ".") and self._sourced < _MOST_SOURCED:
+            self._sourced += 1
+            file = os.path.normpath(os.path.join(self._folder, words[1].text))
+            yield from self.run(self._read(file), file, 1)
         elif words:
-            yield Command(words, self._folder, _VARIABLE.sub(self._value, _text(node)))
+            written = _text(node)
+            # Those that the line does not name are read by the program itself.
+            read = (
+                f"{key}={shlex.quote(each)} "
+                for key, each in self._exported.items()
+                if each and key not in written and key != "PATH"
+            )
+            text = "".join(read) + _VARIABLE.sub(self._value, written)
+            yield Command(words, self._folder, text, tuple(self._unset_in(written)))
 
     def _value(self, variable: re.Match[str]) -> str:
         """One that nobody set stands for itself, as a placeholder does."""
@@ -84,7 +123,8 @@ class _Script:
         if name not in self._variables:
             return variable[0] if name in os.environ else name
         text = "".join(each.word.text for each in self._variables[name])
-        return text.replace(UNKNOWN, "_")
+        is_blank = not text and not re.search("(?i)arg|opt|flag|extra", name)
+        return name if is_blank else text.replace(UNKNOWN, "_")
 
     def _piece(self, node: Node, text: str, is_quoted: bool, skipped: int = 0) -> _Piece:
         row, column = node.start_point
