@@ -24,6 +24,7 @@ _ANSWERS = {
     "mem_get_info": (_MEMORY, _MEMORY),
     "get_device_properties": SimpleNamespace(name="a CPU", total_memory=_MEMORY, major=8, minor=0),
 }
+_entered = contextlib.ExitStack()
 _loaded_as: dict[int, str] = {}  # by id, the dtype of each weight that was widened
 
 
@@ -48,7 +49,9 @@ def _torch(torch: Any) -> None:
     torch.manual_seed(0)
     for name, answer in _ANSWERS.items():
         around(torch.cuda, name)(_answering(answer, is_always=answer is None))
-    _on_cpu(torch).__enter__()
+    # torch 1.12 makes the mode itself. A context that nothing holds would be closed.
+    mode, push = _on_cpu(torch), getattr(torch.overrides, "push_torch_function_mode", None)
+    _entered.enter_context(push(mode) if push else mode())
 
     @around(torch, "compile")
     def uncompiled(original: Callable[..., Any], model: Any = None, **options: Any) -> Any:
@@ -118,7 +121,7 @@ def _on_cpu(torch: Any) -> Any:
                 kwargs.pop("pin_memory", None)
             return original(*args, **(kwargs or {}))
 
-    return OnCpu()
+    return OnCpu
 
 
 def _distributed(torch: Any) -> None:

@@ -80,7 +80,13 @@ class Finder:
                         write("obstacle", text=f"deepspeed does not import on this CPU ({error})")
                     raise
                 for hook in _hooks.pop(name, ()):
-                    hook(sys.modules.get(name, module))
+                    try:
+                        hook(sys.modules.get(name, module))
+                    except Exception as error:
+                        write(
+                            "obstacle", text=f"this release of {name} cannot be rehearsed ({error})"
+                        )
+                        raise
 
             spec.loader.exec_module = load_and_patch  # type: ignore[method-assign]
         return spec

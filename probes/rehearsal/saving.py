@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 from . import loading
-from .journal import is_first_rank, place, write
+from .journal import is_first_rank, obstacle_in, place, write
 from .patching import around, on_import
 
 _saved: dict[Path, tuple[Any, Any]] = {}  # by folder: the model, and the line that saved it
@@ -42,6 +42,9 @@ def check_all() -> None:
                 problem = _reloaded(folder, model) if tensors else "it holds no weights"
             except Exception as error:
                 problem = f"it does not load: {type(error).__name__}: {error}"
+                if obstacle := obstacle_in(error):
+                    write("obstacle", text=obstacle)
+                    write("error", error=problem, traceback="", place=where)
             names = sorted(
                 each for each in os.listdir(folder) if not each.startswith("checkpoint-")
             )
@@ -80,8 +83,9 @@ def _reloaded(folder: Path, model: Any) -> str:
             else _load(file)
         )
         tensors = (*model.named_parameters(remove_duplicate=False), *model.named_buffers())
-        own = {_without(name, model.peft_config) for name, _ in tensors}
-        adapters = (_without(e, model.peft_config) for e in saved if "lora_" in e)
+        names = model.peft_config if isinstance(model.peft_config, dict) else ()
+        own = {_without(name, names) for name, _ in tensors}
+        adapters = (_without(e, names) for e in saved if "lora_" in e)
         strays = [each for each in adapters if not any(map(each.endswith, own))]
         return f"its weights have names that the model lacks, such as {strays[0]}" if strays else ""
     if not (folder / "config.json").exists() or hasattr(model, "peft_config"):

@@ -240,7 +240,8 @@ def _describe(optimizer: Any, names: dict[int, str]) -> None:
     values = {
         key: group[key] for key in ("betas", "eps", "weight_decay", "momentum") if key in group
     }
-    values |= {"class": type(optimizer).__name__, "lr": group.get("initial_lr", group.get("lr"))}
+    values["class"] = type(optimizer).__name__
+    values["lr"] = group.get("initial_lr", group.get("lr"))
     write(
         "settings", values={f"optimizer.{key}": each for key, each in values.items()}, place=place()
     )

@@ -12,6 +12,7 @@ from stacks import python_of
 from support import compat
 
 from benchmarks.rehearsing import write_project
+from hf_compat.runner import uv
 
 pytestmark = pytest.mark.stack
 
@@ -146,6 +147,40 @@ def test_a_model_that_cannot_be_had_is_named_and_another_can_stand_in(project):
     assert code == 3
     assert "/weights/llama" in answer["obstacle"] and "--model" in answer["obstacle"]
     assert rehearse(project, "python", "loop.py", options=["--model=model"])[0] == 0
+
+
+def test_what_a_gpu_run_would_show_the_code_is_there(project):
+    (project / "zero.yaml").write_text("distributed_type: DEEPSPEED\nnum_processes: 1")
+    (project / "reads.py").write_text(
+        """import os, sys, accelerate, transformers
+args = transformers.TrainingArguments("/no-such-top/out", bf16=True)
+os.makedirs(args.output_dir)
+args.tf32 = True
+stage = accelerate.Accelerator().state.deepspeed_plugin.zero_stage
+raise ValueError(args.bf16, args.tf32, stage, os.path.basename(sys.argv[2]))
+"""
+    )
+    command = "accelerate launch --config_file zero.yaml reads.py --data_path path/to/rows"
+    _, answer = rehearse(project, *command.split(), options=["--data=rows.json"])
+    if "may not write" in answer["obstacle"]:
+        pytest.skip("this system gives no scratch layer")
+    assert answer["findings"][0]["error"] == "ValueError: (True, None, 0, 'rows.json')"
+    assert not os.path.exists("/no-such-top")
+
+
+def test_a_method_that_needs_room_gets_a_wider_model(project):
+    needs = "assert model.config.hidden_size >= 128, 'hidden_size is below the rank'"
+    edit(project / "loop.py", "model.train()", f"{needs}\nmodel.train()")
+    assert rehearse(project, "python", "loop.py")[0] == 0
+
+
+def test_the_hooks_start_on_the_oldest_python_that_a_lock_may_have(project, tmp_path):
+    uv.run("venv", "--no-project", f"--python={uv.interpreter('3.8')}", tmp_path / "old")
+    reads = "import json; raise ValueError(len(json.load(open('many.json'))))"
+    (project / "many.json").write_text(json.dumps([{"a": 1}] * 100))
+    (project / "reads.py").write_text(reads)
+    done = compat("rehearse", "--env", tmp_path / "old", "--", "python", "reads.py", cwd=project)
+    assert "ValueError: 32" in done.stdout
 
 
 def test_no_training_is_no_pass_and_limits_hold(project):

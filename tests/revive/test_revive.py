@@ -12,6 +12,8 @@ from support import compat
 from benchmarks.rehearsing import write_project
 from hf_compat.catalog.reviving import modules_of
 from hf_compat.package_index import project_files
+from hf_compat.revive.entry_points import find
+from hf_compat.scripts.reader.reach import Reaches
 
 TRAINS = """import transformers
 parser = transformers.HfArgumentParser(transformers.TrainingArguments)
@@ -78,6 +80,66 @@ def test_a_readmes_variables_are_filled_in_whatever_its_block_is_marked_as(tmp_p
     answer, _ = revived(repository(tmp_path, "2024-03-05", files))
     command = answer["project"]["entry_points"][0]["command"]
     assert command == "python train.py --output_dir runs/a --run_name ANY_NAME"
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        (
+            {"README.md": "| ```a |\n\n1. So\n\n   ```\n   python train.py -a\n   ```"},
+            "python train.py -a",
+        ),
+        ({"README.md": "Run ```python train.py -a```."}, "python train.py -a"),
+        (
+            {"README.md": "```\npython train.py \\ # one\n  --a 1 # two\n  --b 2\n```"},
+            "python train.py --a 1 --b 2",
+        ),
+        (
+            {"README.md": "```\nexport A=.\npython train.py --seed $N --lr <rate>\n```"},
+            "A=. python train.py --seed 1 --lr 1e-5",
+        ),
+        ({"README.md": "    python tune.py", "src/tune.py": TRAINS}, "cd src && python tune.py"),
+        (
+            {"README.md": "`sh train_xb.sh rows`", "train_7b.sh": "python train.py --data $1"},
+            "bash train_7b.sh rows",
+        ),
+        ({"a.sh": "python train.py --data $1", "b.sh": "python train.py --data rows"}, "bash b.sh"),
+        (
+            {"run.sh": 'source base.sh\neval "$start" --a', "base.sh": 'start="python train.py"'},
+            "bash run.sh",
+        ),
+        (
+            {"README.md": "`llamafactory-cli train a.yaml`", "a.yaml": "stage: sft"},
+            "llamafactory-cli train a.yaml",
+        ),
+    ],
+)
+def test_the_training_command_is_found_as_people_write_it(files, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(repository(tmp_path, "2024-03-05", {"train.py": TRAINS, **files}))
+    first = find([], [], Reaches(".", ()))[0]
+    assert first.command.replace("\\\n", " ").split() == command.split()
+
+
+def test_install_instructions_give_versions_and_add_nothing_to_a_list(tmp_path):
+    readme = """```
+conda create -n a python=3.9
+pip install -r requirement.txt
+pip install transformers==4.36.2 rouge-score
+```
+To evaluate, `pip install transformers==4.38.0 vllm`."""
+    files = {"README.md": readme, "requirement.txt": "peft==0.7.1", "train.py": TRAINS}
+    answer, lock = revived(repository(tmp_path, "2024-03-05", files))
+    assert (answer["python"], lock["transformers"], lock["peft"]) == ("3.9", "4.36.2", "0.7.1")
+    assert {"rouge-score", "vllm"} - lock.keys() == {"vllm"}
+    (tmp_path / "requirement.txt").rename(tmp_path / "requirements.txt")
+    _, lock = revived(tmp_path)
+    assert (lock["transformers"], "rouge-score" in lock) == ("4.36.2", False)
+
+
+def test_a_later_change_to_other_code_does_not_move_the_day(tmp_path):
+    repository(tmp_path, "2024-03-05", {"requirements.txt": "transformers", "train.py": TRAINS})
+    answer, _ = revived(repository(tmp_path, "2025-06-01", {"demo/app.py": "import gradio"}))
+    assert answer["project"]["day"] == "2024-03-05"
 
 
 def test_only_the_chosen_entry_point_moves_the_lock(tmp_path):
@@ -154,3 +216,22 @@ def test_a_run_adds_what_is_missing_and_then_verifies(tmp_path):
     answer, lock = revived(repository(tmp_path, "2025-02-10", files), "--entry=loop.py", "--run")
     assert (answer["verdict"], lock["transformers"]) == ("verified", "4.48.3")
     assert answer["project"]["added"]["einops"] == "the rehearsal needed it"
+
+
+@pytest.mark.stack
+def test_a_run_builds_the_projects_own_packages_and_goes_on_to_a_command_that_can_pass(tmp_path):
+    script = (write_project(tmp_path) / "loop.py").read_text()
+    files = {
+        "requirements.txt": "torch==2.6.0\n-e ./extra",
+        "extra/setup.py": "import setuptools\nsetuptools.setup(name='own', py_modules=['own'])",
+        "extra/own.py": "",
+        "README.md": "`python train_first.py --kind $KIND`, or else `python train_second.py`",
+        "train_first.py": f"import sys\n{{}}[sys.argv[2]]\n{script}",
+        "train_second.py": f"__import__('own')\n{script}",
+    }
+    answer, _ = revived(repository(tmp_path, "2025-02-10", files), "--project=.", "--run")
+    proven, *others = answer["project"]["entry_points"]
+    assert (answer["verdict"], proven["command"]) == ("verified", "python train_second.py")
+    assert not others[-1]["served"] and "Fill in KIND" in others[-1]["reason"]
+    assert answer["install"].endswith("--no-deps ./extra")
+    assert sorted(os.listdir(tmp_path / "extra")) == ["own.py", "setup.py"]

@@ -12,4 +12,8 @@ _SPEC = importlib.util.spec_from_file_location(
 )
 assert _SPEC is not None
 sys.modules[_SPEC.name] = importlib.util.module_from_spec(_SPEC)
-importlib.import_module("compat_probes.rehearsal.start").start()
+try:
+    importlib.import_module("compat_probes.rehearsal.start").start()
+except Exception as error:  # Python would go on, and run the real job
+    sys.stderr.write(f"RuntimeError: a rehearsal may not start on {sys.executable}: {error!r}\n")
+    os._exit(1)

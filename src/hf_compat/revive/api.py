@@ -44,7 +44,7 @@ class Project:
     def __init__(
         self, library: ResultStore, request: Request, asked: Asked, passed_over: Mapping[str, str]
     ) -> None:
-        """`passed_over` says, by their commands, why some entry points could not be rehearsed."""
+        """`passed_over` says, by their commands, why some entry points did not pass."""
         self._reaches, self._passed_over = Reaches(os.curdir, Index().roots), passed_over
         self.entries = entry_points.find(asked.entries, asked.excluded, self._reaches)
         if not self.entries:
@@ -102,7 +102,7 @@ class Project:
             own = (e for e in failing if self._is_within(entry, e.file, e.line))
             reasons = [f"{e.file}:{e.line}: {e.rule.summary}" for e in own]
             if entry.command in self._passed_over:
-                reasons.insert(0, f"it could not be rehearsed. {self._passed_over[entry.command]}")
+                reasons.insert(0, f"its rehearsal did not pass. {self._passed_over[entry.command]}")
             lacking = needs.Needs(self.locker.needs.target)
             needs.add_undeclared(lacking, [entry], self._reaches)
             have = {*judgement.setup.versions, *self.locker.names}

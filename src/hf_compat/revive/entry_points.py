@@ -78,7 +78,9 @@ def find(named: Sequence[str], excluded: Sequence[str], reaches: Reaches) -> lis
             any(each.isdigit() for each in entry.launch.unset),  # it needs arguments
             # A script that only imports the project's trainer is seldom the one that trains.
             not _NAMED_FOR_TRAINING.search(" ".join((*entry.through, entry.launch.script)))
-            and not re.search(r"torchrun|accelerate launch|deepspeed |lora|sft", entry.command),
+            and not re.search(
+                r"torchrun|accelerate launch|deepspeed | train |lora|sft", entry.command
+            ),
             any(map(_NAMED_AS_A_SEQUEL.search, names.split())) or "resume" in entry.command,
             bool(entry.blanks) and (entry.place.file, entry.launch.script) in filled_in,
         )

@@ -76,7 +76,7 @@ def proven(
         elif "deepspeed" in pins and _is_in_deepspeed(found):
             unrun.add("deepspeed")  # many of its releases do not even import without a GPU
             continue
-        elif _may_be_the_versions(found) and (days := next(steps, None)):
+        elif may_be_the_versions(found) and (days := next(steps, None)):
             locker.day -= timedelta(days=days)
             locker.moves = [e for e in locker.moves if not (e.new and e.package in locker.moved)]
             locker.moved.clear()  # they would hold the lock at their own days
@@ -117,12 +117,13 @@ def _missing(error: str) -> str | None:
     return name if name in modules_of() else None
 
 
-def _may_be_the_versions(found: Rehearsal) -> bool:
+def may_be_the_versions(found: Rehearsal) -> bool:
     """Not what the project's own code raises on purpose, or an import that no release brings."""
     error = found.record.error
     last_frame = error.traceback.rpartition('  File "')[2] if error else ""
     is_own = "-packages/" not in last_frame and re.search(
-        r"\n +(raise|assert) |No module named '\w+'", last_frame
+        r"\n +(raise|assert) |No module named '\w+'|attempted relative import|\nNameError",
+        last_frame,
     )
     return found.verdict == "broken" and not is_own
 

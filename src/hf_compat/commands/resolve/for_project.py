@@ -63,7 +63,7 @@ def _first_rehearsed(
     stand_ins: tuple[dict[str, str], dict[str, str]],
     end: float,
 ) -> Resolution:
-    """A command that cannot be rehearsed says nothing of its lock, so the next is tried."""
+    """A command that stops on any versions says nothing of its lock, so the next is tried."""
     passed_over: dict[str, str] = {}
     project = Project(library, request, asked, passed_over)
     first, obstacle = _revived(project, request, stand_ins, end)
@@ -77,7 +77,7 @@ def _first_rehearsed(
         except ToolError:
             break
         if found.verdict == "verified":
-            note = "The project's first command could not be rehearsed, so the lock is for another."
+            note = "The project's first command did not pass, so the lock is for another."
             return replace(found, notes=(note, *found.notes))
     return first
 
@@ -88,8 +88,8 @@ def _revived(
     stand_ins: tuple[dict[str, str], dict[str, str]],
     end: float,
 ) -> tuple[Resolution, str]:
-    """With what kept it from being rehearsed, if anything did."""
-    judge, locker, rehearsal = project.judge, project.locker, None
+    """With what stopped its rehearsal, if other versions would not help."""
+    judge, locker, rehearsal, obstacle = project.judge, project.locker, None, ""
     blank = replace(unanswered(judge.question), model=project.subject.label)
     try:
         judgement = settled(judge, locker)
@@ -97,12 +97,14 @@ def _revived(
         conflict = Finding("no-lock", (), str(error), "declared", "the project's requirements")
         return replace(blank, verdict="broken", outlook=None, findings=(conflict,)), ""
     if request.run:
-        from hf_compat.revive.proving import proven
+        from hf_compat.revive.proving import may_be_the_versions, proven
 
         entry = project.entries[0]
         judgement, rehearsal = proven(
             judge, locker, judgement, entry, stand_ins, end, request.progress
         )
+        if rehearsal.verdict != "verified" and not may_be_the_versions(rehearsal):
+            obstacle = rehearsal.obstacle or rehearsal.findings[0].error
     judgement = _only_binding(judgement, project)
     ids = {each.rule.id for each in judgement.lesser if each.certain}
     found = offer(judge, blank, replace(judgement, chosen=None), locker.names)
@@ -133,7 +135,7 @@ def _revived(
         found = replace(found, verdict="broken", outlook=None, findings=rehearsal.findings)
     elif rehearsal:
         notes.append(f"It could not be rehearsed. {rehearsal.obstacle}")
-    return replace(found, notes=tuple(notes)), rehearsal.obstacle if rehearsal else ""
+    return replace(found, notes=tuple(notes)), obstacle
 
 
 def _only_binding(judgement: Judgement, project: Project) -> Judgement:
