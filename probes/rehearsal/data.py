@@ -31,6 +31,7 @@ _DATA_FLAG = r"data|(train|valid|validation|eval|dev|test)[-_](file|path|json)"
 _OTHER_FLAG = r"cache|out|save|config|info|dir|folder|root|name$|type|split|field"
 _PLACEHOLDER = r"(?i:path.?to|your)|^_\w+_$|^[A-Z_]*(PATH|FILE|DATA)[A-Z_]*$"
 _ODD = (r"''|\"\"|None|\[\]", r"[^\x00-\x7f]", r"<[|/\w]+>")  # empty, foreign, and special tokens
+_named_as_data: set[str] = set()
 
 
 def chosen(count: int, text_of: Callable[[int], str], longest: Sequence[int] = ()) -> list[int]:
@@ -65,6 +66,7 @@ def replace_missing_files() -> None:
         flag = before or (word if word.startswith("--") else flag)
         is_a_file = os.path.splitext(value)[1] in _BUILDERS or re.search(_PLACEHOLDER, value)
         is_data = re.search(_DATA_FLAG, flag) and not re.search(_OTHER_FLAG, flag)
+        _named_as_data.update([value] if is_data else [])
         other = _substitute(value) if is_data and is_a_file else None
         if other and os.path.isfile(other) and not glob.glob(value) and word != flag:
             replaced(value, other)
@@ -95,7 +97,8 @@ def sample_files() -> None:
             return original(file, *args, **kwargs)
         except FileNotFoundError:
             name = str(file)
-            other = _substitute(name) if os.path.splitext(name)[1] in _BUILDERS else None
+            is_data = name in _named_as_data or os.path.splitext(name)[1] in _BUILDERS
+            other = _substitute(name) if is_data else None
             if not (
                 other and _is_read_for_user() and "w" not in str((*args[:1], kwargs.get("mode")))
             ):

@@ -82,9 +82,9 @@ def _reloaded(folder: Path, model: Any) -> str:
             if hasattr(peft.utils, "load_peft_weights")
             else _load(file)
         )
-        tensors = (*model.named_parameters(remove_duplicate=False), *model.named_buffers())
+        tensors = type(model).state_dict(model)  # the code may have replaced the model's own
         names = model.peft_config if isinstance(model.peft_config, dict) else ()
-        own = {_without(name, names) for name, _ in tensors}
+        own = {_without(name, names) for name in tensors}
         adapters = (_without(e, names) for e in saved if "lora_" in e)
         strays = [each for each in adapters if not any(map(each.endswith, own))]
         return f"its weights have names that the model lacks, such as {strays[0]}" if strays else ""

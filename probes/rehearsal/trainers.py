@@ -65,7 +65,7 @@ def _for_a_cpu(args: Any) -> None:
         for name in ("fsdp_transformer_layer_cls_to_wrap", "fsdp_min_num_params"):
             _overrule(args, name, 0 if name.endswith("params") else None)
     _overrule(args, "use_cpu" if "use_cpu" in vars(args) else "no_cuda", True)
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+    if "LOCAL_RANK" in os.environ:
         _overrule(args, "xpu_backend", "gloo" if "ddp_backend" not in vars(args) else None)
     for name in ("dataloader_num_workers", "dataloader_persistent_workers"):
         _overrule(args, name, 0)

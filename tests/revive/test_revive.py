@@ -142,6 +142,13 @@ def test_a_later_change_to_other_code_does_not_move_the_day(tmp_path):
     assert answer["project"]["day"] == "2024-03-05"
 
 
+def test_a_pinned_commit_becomes_the_release_of_the_day_its_line_was_written(tmp_path):
+    line = "git+https://github.com/huggingface/peft@0123abc\n"
+    repository(tmp_path, "2023-12-20", {"requirements.txt": line, "train.py": TRAINS})
+    _, lock = revived(repository(tmp_path, "2024-03-05", {"requirements.txt": f"{line}fire"}))
+    assert (lock["peft"], lock["transformers"]) == ("0.7.1", "4.38.2")
+
+
 def test_only_the_chosen_entry_point_moves_the_lock(tmp_path):
     files = {
         "requirements.txt": "transformers>=4.40",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from hf_compat.answers import EXIT_CODES, Finding, Verdict
+from hf_compat.answers import EXIT_CODES, Finding, Match, Verdict
 from hf_compat.diagnosis import api as diagnosis
 from hf_compat.environment import Environment
 from hf_compat.errors import UsageError
@@ -260,11 +260,10 @@ class Rehearsing:
         found = first_with_change(known, old.versions, new.versions, new.python, has_change)
         return [f"{each.package} {each.version}" for each in found]
 
-    def _cause(self, on: Ready, log: str) -> tuple[str, tuple[str, ...]]:
+    def diagnosed(self, on: Ready, log: str) -> Match | None:
         setup = Environment("", starting_target(on.python, None), on.versions, is_installed=True)
-        matches = diagnosis.answer(self._library, Index(), log, setup=setup).matches
-        return (
-            (f"{matches[0].summary}. {matches[0].fix}", matches[0].packages)
-            if matches
-            else ("", ())
-        )
+        return next(iter(diagnosis.answer(self._library, Index(), log, setup=setup).matches), None)
+
+    def _cause(self, on: Ready, log: str) -> tuple[str, tuple[str, ...]]:
+        match = self.diagnosed(on, log)
+        return (f"{match.summary}. {match.fix}", match.packages) if match else ("", ())

@@ -69,7 +69,7 @@ def find(named: Sequence[str], excluded: Sequence[str], reaches: Reaches) -> lis
     launched = {each.launch.script for each in found}
     alone = [_bare(each) for each in scripts if each not in launched and _is_run(each)]
     training = [each for each in (*found, *alone) if _trains(each.launch, reaches)]
-    filled_in = {(each.place.file, each.launch.script) for each in training if not each.blanks}
+    filled_in = {(e.place.file, e.launch.script) for e in training if not _is_a_template(e)}
 
     def doubts(entry: EntryPoint) -> tuple[bool, ...]:
         names = " ".join(map(os.path.basename, (*entry.through, entry.launch.script))).lower()
@@ -82,13 +82,19 @@ def find(named: Sequence[str], excluded: Sequence[str], reaches: Reaches) -> lis
                 r"torchrun|accelerate launch|deepspeed | train |lora|sft", entry.command
             ),
             any(map(_NAMED_AS_A_SEQUEL.search, names.split())) or "resume" in entry.command,
-            bool(entry.blanks) and (entry.place.file, entry.launch.script) in filled_in,
+            _is_a_template(entry) and (entry.place.file, entry.launch.script) in filled_in,
         )
 
     by_command: dict[str, EntryPoint] = {}
     for entry in sorted(training, key=doubts) or [*found, *alone] or map(_bare, scripts):
         by_command.setdefault(entry.command.replace("bash ./", "bash "), entry)
     return list(by_command.values())[:MOST_ENTRY_POINTS]
+
+
+def _is_a_template(entry: EntryPoint) -> bool:
+    """A launcher's own options do not count, since a rehearsal replaces them."""
+    arguments = entry.command.rpartition(os.path.basename(entry.launch.script))[2]
+    return any(each in arguments for each in entry.blanks)
 
 
 def readme_in(folder: str) -> str:

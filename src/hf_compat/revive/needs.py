@@ -51,17 +51,25 @@ def last_change(needs: Needs, entries: Sequence[EntryPoint], reaches: Reaches) -
         files |= {each.launch.script, *each.through, *each.launch.configs}
         files |= reaches.of(each.launch.script).texts.keys()
     inside = [each for each in map(os.path.relpath, files) if not each.startswith(os.pardir)]
-    command = ["git", "--literal-pathspecs", "-c", "log.showSignature=false", "log", "-1"]
+    # A script that is not committed yet is as new as the rest of the project.
+    return next(iter(_days("-1", "--", *inside) or _days("-1")), None)
+
+
+def _days(*options: str) -> list[date]:
+    """Of the commits that `git log` lists."""
+    command = [
+        "git",
+        "--literal-pathspecs",
+        "-c",
+        "log.showSignature=false",
+        "log",
+        "--no-textconv",
+    ]
     try:
-        done = subprocess.run(
-            [*command, "--format=%cs", "--", *inside], capture_output=True, text=True
-        )
-        # A script that is not committed yet is as new as the rest of the project.
-        if not done.stdout:
-            done = subprocess.run([*command, "--format=%cs"], capture_output=True, text=True)
-        return date.fromisoformat(done.stdout.strip())
+        done = subprocess.run([*command, "--format=%cs", *options], capture_output=True, text=True)
+        return list(map(date.fromisoformat, done.stdout.split()))
     except (OSError, ValueError):
-        return None
+        return []
 
 
 def declared(library: ResultStore, target: Target, script: str, given: Sequence[str]) -> Needs:
@@ -78,7 +86,7 @@ def declared(library: ResultStore, target: Target, script: str, given: Sequence[
         needs.target = replace(listing.target, extras=target.extras)
         for each in listing.entries:
             if each.from_source:
-                _from_source(needs, each)
+                _from_source(library, needs, each)
             else:
                 needs.declared.append(each)
     if not given:
@@ -101,7 +109,7 @@ def _add_instructions(library: ResultStore, needs: Needs, script: str) -> None:
             is_wanted = not has_a_list and (each.name not in large or each.name in tracked)
             if each.from_source:
                 if is_wanted and each.name in modules_of():
-                    _from_source(needs, each)
+                    _from_source(library, needs, each)
             elif each.name not in bounded:  # a later command is for another environment
                 needs.named.add(each.name)
                 bounded.update([each.name] if each.versions else [])
@@ -146,7 +154,7 @@ def _with_training_extras(library: ResultStore, file: str, target: Target) -> Pa
     return listing
 
 
-def _from_source(needs: Needs, entry: Entry) -> None:
+def _from_source(library: ResultStore, needs: Needs, entry: Entry) -> None:
     """A repository's head has moved on since, so the release of that day is nearer."""
     lines = text_of(entry.place.file).split("\n")
     written = lines[entry.place.line - 1] if entry.place.line <= len(lines) else ""
@@ -160,6 +168,10 @@ def _from_source(needs: Needs, entry: Entry) -> None:
         # A tag, or a fork's branch, may say which release it is.
         ref = re.search(r"@[\w./-]*?(?<![\d.])(\d+\.\d+\.\d+)\b", written)
         pin = f"=={ref[1]}" if ref else ""
+        if (commit := re.search(r"@([0-9a-f]{7,40})\b", written)) and not pin:
+            days = _days("--reverse", f"-S{commit[1]}", "--", entry.place.file)
+            then = [e for e in library.releases.get(entry.name, ()) if days and e.date <= days[0]]
+            pin = f"=={then[-1].version}" if then else ""  # of the day the line was written
         needs.declared.append(Entry(entry.name, entry.place, pin, entry.extras))
         needs.notes.append(f"{entry.place}: a release of {entry.name} replaces its repository.")
     elif found := re.search(r"""(git\+|https?://|\.\.?/)[^\s"']+""", written):

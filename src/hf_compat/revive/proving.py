@@ -16,6 +16,7 @@ from hf_compat.errors import ToolError, UnresolvableError
 from hf_compat.inputs.requirement_files.entries import canonical
 from hf_compat.rehearsal import environments
 from hf_compat.rehearsal.api import DEFAULT_MEMORY, Rehearsal, Rehearsing
+from hf_compat.rehearsal.environments import Ready
 from hf_compat.rehearsal.run import Stage
 from hf_compat.revive.entry_points import EntryPoint
 from hf_compat.revive.lock import Locker
@@ -23,6 +24,10 @@ from hf_compat.revive.moving import settled
 from hf_compat.verdict.judge import Judge, Judgement
 
 _STEPS_BACK = (45, 180, 365)  # days; authors seldom upgrade on the day that they commit
+_OWN_FAULT = re.compile(
+    r"\n +(raise|assert) |No module named '\w+'|attempted relative import|\nNameError"
+    r"|unrecognized arguments"
+)
 _MOST_TRIES, _MOST_REPEATS = 8, 4
 
 
@@ -38,7 +43,7 @@ def proven(
     """The first that passes, or else the last try that only added packages."""
     steps, unrun = iter(_STEPS_BACK), set[str]()
     kept: tuple[Judgement, Rehearsal, list[Move]] | None = None
-    first_day, errors = locker.day, list[str]()
+    first_day, first_moved, errors = locker.day, dict(locker.moved), list[str]()
     sources = [*locker.needs.sources, *([os.curdir] if locker.needs.is_package else [])]
     for _ in range(_MOST_TRIES):
         setup, parts = judgement.setup, locker.library.catalog.dependencies
@@ -58,13 +63,14 @@ def proven(
             left = max(end - time.monotonic(), 60)
             places = Path.cwd(), Path(folder).resolve()
             stage = Stage([entry.command], *places, *stand_ins, left, DEFAULT_MEMORY, progress)
-            found = Rehearsing(locker.library, stage).answer(ready, None)
+            rehearsing = Rehearsing(locker.library, stage)
+            found = rehearsing.answer(ready, None)
         if found.verdict == "verified":
             return judgement, found
         found = _unless_incomplete(
             found, entry, [e for e in locker.needs.sources if e in ready.left_out]
         )
-        if locker.day == first_day:
+        if (locker.day, locker.moved) == (first_day, first_moved):
             kept = judgement, found, list(locker.moves)
         error_text = found.findings[0].error if found.findings else found.obstacle
         progress(f"It did not pass: {' '.join(error_text.split())[:200]}")
@@ -76,6 +82,8 @@ def proven(
         elif "deepspeed" in pins and _is_in_deepspeed(found):
             unrun.add("deepspeed")  # many of its releases do not even import without a GPU
             continue
+        elif errors.count(error_text) == 1 and _follow_diagnosis(locker, rehearsing, ready, found):
+            pass
         elif may_be_the_versions(found) and (days := next(steps, None)):
             locker.day -= timedelta(days=days)
             locker.moves = [e for e in locker.moves if not (e.new and e.package in locker.moved)]
@@ -92,6 +100,28 @@ def proven(
         raise ToolError(f"the lock does not install: {', '.join(sorted(unrun))} failed to build.")
     locker.day, locker.moves = first_day, kept[2]
     return kept[0], kept[1]
+
+
+def _follow_diagnosis(
+    locker: Locker, rehearsing: Rehearsing, ready: Ready, found: Rehearsal
+) -> bool:
+    """Whether the error has a known way out, which the lock then takes."""
+    error = found.record.error if found.verdict == "broken" else None
+    match = rehearsing.diagnosed(ready, error.traceback) if error else None
+    pins = dict(re.findall(r"([\w.-]+)==([\w.]+)", match.install)) if match else {}
+    pins = {name: e for name, e in pins.items() if ready.versions.get(name, e) != e}
+    if not (match and pins) or pins.keys() & locker.question.constraints.keys():
+        return False
+    before = dict(locker.moved), set(locker.loosened), list(locker.moves)
+    locker.moved |= pins
+    try:
+        locker.lock()
+    except (UnresolvableError, ToolError):
+        locker.moved, locker.loosened, locker.moves = before
+        return False
+    reason = f"a rehearsal failed: {match.summary}"
+    locker.moves += [Move(name, ready.versions[name], e, reason) for name, e in pins.items()]
+    return True
 
 
 def _unless_incomplete(found: Rehearsal, entry: EntryPoint, lacking: Sequence[str]) -> Rehearsal:
@@ -119,13 +149,13 @@ def _missing(error: str) -> str | None:
 
 def may_be_the_versions(found: Rehearsal) -> bool:
     """Not what the project's own code raises on purpose, or an import that no release brings."""
+    if found.verdict != "broken":
+        return False
     error = found.record.error
     last_frame = error.traceback.rpartition('  File "')[2] if error else ""
-    is_own = "-packages/" not in last_frame and re.search(
-        r"\n +(raise|assert) |No module named '\w+'|attempted relative import|\nNameError",
-        last_frame,
-    )
-    return found.verdict == "broken" and not is_own
+    if error and "/lib/python" in last_frame.partition("\n")[0]:
+        return True
+    return not _OWN_FAULT.search(last_frame or found.findings[0].error)
 
 
 def _is_in_deepspeed(found: Rehearsal) -> bool:
