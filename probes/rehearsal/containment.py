@@ -117,6 +117,13 @@ def _wandb(module: Any) -> None:
     @around(module, "init")
     def init(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         replaced("wandb", "its disabled mode")
-        return original(*args, **{**kwargs, "mode": "disabled"})
+        run = original(*args, **{**kwargs, "mode": "disabled"})
+        for name in ("save", "watch", "log_artifact"):  # in some releases these fail when disabled
+            setattr(module, name, nothing)
+            setattr(run, name, nothing)
+        return run
 
-    module.log = module.login = lambda *args, **kwargs: SimpleNamespace()
+    def nothing(*args: Any, **kwargs: Any) -> Any:
+        return SimpleNamespace()
+
+    module.log = module.login = nothing

@@ -103,6 +103,7 @@ def test_a_readmes_variables_are_filled_in_whatever_its_block_is_marked_as(tmp_p
             {"README.md": "`sh train_xb.sh rows`", "train_7b.sh": "python train.py --data $1"},
             "bash train_7b.sh rows",
         ),
+        ({"a.sh": "cd src\npython tune.py", "src/tune.py": TRAINS}, "bash a.sh"),
         ({"a.sh": "python train.py --data $1", "b.sh": "python train.py --data rows"}, "bash b.sh"),
         (
             {"run.sh": 'source base.sh\neval "$start" --a', "base.sh": 'start="python train.py"'},

@@ -49,7 +49,9 @@ _OF_COLUMNS = re.compile(r"^KeyError|[Cc]olumn|indices must be integers")
 # A name that a library lacks is missing beside a GPU too, whatever it is called.
 _OF_A_NAME = re.compile(r"ImportError: cannot import name '\w+' from '(transformers|trl|peft)\b")
 _OF_SIZES = re.compile(r"shape|size|^(Index|Assertion)Error")
-_OF_RANKS = re.compile(r"[Gg]loo|process group|[Dd]istributed|DDP|Connection (closed|reset)")
+_OF_RANKS = re.compile(
+    r"[Gg]loo|process group|[Dd]istributed|DDP|Connection (closed|reset)|FileExists"
+)
 
 
 class Outcome(NamedTuple):

@@ -133,20 +133,25 @@ def _in_file(file: str, reaches: Reaches) -> Iterator[EntryPoint]:
     launches = list(launches_in(text_of(file), file))
     first = next((each for each in launches if _trains(each, reaches)), None)
     for each in launches:
-        moved = "" if each.folder == os.curdir else f"cd {shlex.quote(each.folder)} && "
         inner = sorted(_started(each, ()), key=lambda e: not _trains(e[0], reaches))
         if not inner:
             continue
         launch, through = inner[0]
         if is_shell(file):
-            command = f"bash {shlex.quote(os.path.relpath(file, each.folder))}"
-            yield EntryPoint(moved + command, each.place, launch, (file, *through))
+            command = f"bash {shlex.quote(os.path.relpath(file, each.start))}"
+            yield EntryPoint(_run_in(each.start, command), each.place, launch, (file, *through))
         else:  # a README may take a script for executable, or bash's syntax for sh's
             command = re.sub(r"^(sh +)?(?=\S+\.sh\b)", "bash ", each.text)
-            yield _with_numbers(EntryPoint(moved + command, each.place, launch, through))
+            yield _with_numbers(
+                EntryPoint(_run_in(each.folder, command), each.place, launch, through)
+            )
         # The script's other steps may need what this one does not.
         if is_shell(file) and len(launches) > 1 and each is first and not each.unset:
-            yield EntryPoint(moved + each.text, each.place, launch, (file,))
+            yield EntryPoint(_run_in(each.folder, each.text), each.place, launch, (file,))
+
+
+def _run_in(folder: str, command: str) -> str:
+    return command if folder == os.curdir else f"cd {shlex.quote(folder)} && {command}"
 
 
 def _with_numbers(entry: EntryPoint) -> EntryPoint:

@@ -31,6 +31,7 @@ class Launch(NamedTuple):
     folder: str  # in which it is run
     text: str  # the command, as written
     unset: tuple[str, ...] = ()  # variables in it that have no value
+    start: str = os.curdir  # the folder before its shell script changed to another
 
     @property
     def configs(self) -> list[str]:
@@ -133,12 +134,12 @@ def _launch(command: shell.Command, file: str, started_in: str) -> Iterator[Laun
             names = [word.rpartition(UNKNOWN)[2].lstrip("/") if UNKNOWN in word else word]
         else:
             continue
-        for folder in _folders(file, started_in, command.folder, names[0]):
+        for start, folder in _folders(file, started_in, command.folder, names[0]):
             paths = (os.path.normpath(os.path.join(folder, each)) for each in names)
             if script := next(filter(os.path.isfile, paths), None):
                 place, arguments = command.words[0].place, command.words[at + 1 :]
-                folder = os.path.normpath(folder)
-                yield Launch(script, place, arguments, folder, command.text, command.unset)
+                folder, start = os.path.normpath(folder), os.path.normpath(start)
+                yield Launch(script, place, arguments, folder, command.text, command.unset, start)
                 return
         if is_shell(word) and _is_markdown(file) and (near := _named_like(word, file)):
             own = command.words[at]._replace(text=near)
@@ -156,14 +157,14 @@ def _named_like(script: str, readme: str) -> str:
     return min(found, key=lambda each: (len(each), each), default="")
 
 
-def _folders(file: str, started_in: str, changed_to: str, name: str) -> Iterator[str]:
-    """In which a command may be meant to run, the likeliest first."""
+def _folders(file: str, started_in: str, changed_to: str, name: str) -> Iterator[tuple[str, str]]:
+    """Where the file may be meant to start, and the command then to run, the likeliest first."""
     beside = Path(file).parent
     above = [str(each) for each in (beside, *beside.parents)]
     # A README speaks of its own folder, and a script is mostly run from the project's top.
     for start in above if _is_markdown(file) else (started_in, os.curdir, *above):
-        yield from (os.path.join(start, changed_to), start)
+        yield from ((start, os.path.join(start, changed_to)), (start, start))
     if _is_markdown(file) and not os.path.isabs(name):  # an earlier block changed the folder
         for depth in ("*", "*/*"):
             inner = [each for each in beside.glob(depth) if os.path.isfile(each / name)]
-            yield from map(str, inner) if len(inner) == 1 else ()
+            yield from [(str(inner[0]), str(inner[0]))] if len(inner) == 1 else ()
