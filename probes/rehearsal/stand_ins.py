@@ -28,6 +28,7 @@ from .journal import REQUEST, Unavailable, called_by_user, is_users, replaced, w
 from .patching import around, on_import
 
 FOLDER = Path(REQUEST["stand_ins"])
+_SIZE = REQUEST["widening"], REQUEST["keeps_depth"]
 MOST_WEIGHTS = 200_000_000
 _SMALL_FILES = ("*.json", "*.txt", "*.model", "*.tiktoken", "*.py", "*.jinja", "*.codes", "*.spm")
 _WEIGHTS = ("*.safetensors", "*.bin")
@@ -62,9 +63,7 @@ def stand_in(name: Any, options: dict[str, Any]) -> Any:
         return name
     name = os.fspath(name)
     where = {key: options.pop(key, None) for key in _WHERE}
-    key = hashlib.sha256(
-        repr((name, where["subfolder"] or "", REQUEST["widening"])).encode()
-    ).hexdigest()[:8]
+    key = hashlib.sha256(repr((name, where["subfolder"] or "", _SIZE)).encode()).hexdigest()[:8]
     # Code often tells models apart by their names.
     folder = FOLDER / key / (Path(name).name or "model")
     with _alone():
@@ -143,14 +142,16 @@ def _copy(name: str, source: Path, folder: Path) -> None:
 def _tiny(real: dict[str, Any]) -> dict[str, Any]:
     if "quantization_config" in real:
         replaced("a quantised checkpoint", "one in full precision")
-    return _widened(_with_traits(shrunken(real), real), real)
+    return _enlarged(_with_traits(shrunken(real), real), real)
 
 
-def _widened(small: dict[str, Any], real: dict[str, Any]) -> dict[str, Any]:
-    """With more heads of the same size, for a method whose rank or groups need the room."""
+def _enlarged(small: dict[str, Any], real: dict[str, Any]) -> dict[str, Any]:
+    """With more heads of the same size, or all its layers, for code that needs the room."""
     for key, each in small.items():
         if isinstance(each, dict) and key.endswith("_config"):
-            _widened(each, real.get(key) or {})
+            _enlarged(each, real.get(key) or {})
+        elif REQUEST["keeps_depth"] and key in real and re.search("layer|^depth$", key):
+            small[key] = real[key]
         elif type(each) is int and each != real.get(key) and _WIDTHS.search(key):
             small[key] = each * REQUEST["widening"]
     return small

@@ -168,8 +168,10 @@ raise ValueError(args.bf16, args.tf32, stage, os.path.basename(sys.argv[2]))
     assert not os.path.exists("/no-such-top")
 
 
-def test_a_method_that_needs_room_gets_a_wider_model(project):
-    needs = "assert model.config.hidden_size >= 128, 'hidden_size is below the rank'"
+@pytest.mark.parametrize(
+    "needs", ["assert model.config.hidden_size > 99, 'hidden_size'", "model.model.layers[8]"]
+)
+def test_code_that_needs_room_gets_a_larger_model(project, needs):
     edit(project / "loop.py", "model.train()", f"{needs}\nmodel.train()")
     assert rehearse(project, "python", "loop.py")[0] == 0
 

@@ -24,7 +24,7 @@ transformers.Trainer(None, args).train()
 
 def repository(folder, day, files):
     for name, text in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(exist_ok=True, parents=True)
         (folder / name).write_text(text)
     when = {**os.environ, "GIT_COMMITTER_DATE": f"{day}T12:00:00"}
     for words in ("init", "add .", "-c user.name=a -c user.email=a@example.org commit -m a"):
@@ -103,6 +103,10 @@ def test_a_readmes_variables_are_filled_in_whatever_its_block_is_marked_as(tmp_p
             {"README.md": "`sh train_xb.sh rows`", "train_7b.sh": "python train.py --data $1"},
             "bash train_7b.sh rows",
         ),
+        (
+            {"README.md": "`bash go.sh 1`", "scripts/go.sh": "python train.py"},
+            "bash scripts/go.sh 1",
+        ),
         ({"a.sh": "cd src\npython tune.py", "src/tune.py": TRAINS}, "bash a.sh"),
         ({"a.sh": "python train.py --data $1", "b.sh": "python train.py --data rows"}, "bash b.sh"),
         (
@@ -135,6 +139,17 @@ To evaluate, `pip install transformers==4.38.0 vllm`."""
     (tmp_path / "requirement.txt").rename(tmp_path / "requirements.txt")
     _, lock = revived(tmp_path)
     assert (lock["transformers"], "rouge-score" in lock) == ("4.36.2", False)
+
+
+def test_a_changed_copy_of_a_library_is_installed_over_its_release(tmp_path):
+    files = {
+        "README.md": "```\npip install -e ./fork\npip install -e ./harness\n```",
+        **dict.fromkeys(("fork/setup.py", "harness/setup.py", "fork/peft/__init__.py"), ""),
+        "requirements.txt": "transformers",
+        "train.py": f"import peft\n{TRAINS}",
+    }
+    answer, lock = revived(repository(tmp_path, "2024-03-05", files))
+    assert "peft" in lock and answer["install"].endswith("--no-deps ./fork")
 
 
 def test_a_later_change_to_other_code_does_not_move_the_day(tmp_path):

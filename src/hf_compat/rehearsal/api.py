@@ -28,10 +28,10 @@ from hf_compat.rehearsal.outcome import (
     may_be_the_batches,
     may_be_the_ranks,
     may_be_the_sample,
-    may_be_the_width,
+    may_be_the_size,
     outcome_of,
 )
-from hf_compat.rehearsal.record import Record, Replaced
+from hf_compat.rehearsal.record import LEFT_OUT, Record, Replaced
 from hf_compat.rehearsal.run import MORE_ROWS, WIDER, Size, Stage, run
 from hf_compat.rehearsal.sandbox import has_layers
 from hf_compat.snapshot.result_store import ResultStore
@@ -176,12 +176,14 @@ class Rehearsing:
             stage.progress(f"It may need more rows, so it runs again with up to {MORE_ROWS:,}")
             self._size = self._size._replace(rows=MORE_ROWS)
             record = self._run(on, follows)
-        if may_be_the_width(record) and not follows:
-            stage.progress("The model may be too narrow, so it runs again with a wider one")
-            self._size = self._size._replace(widening=WIDER)
-            wider = self._run(on, follows)
-            record = record if wider.stopped else wider
-        record.replaced += [Replaced(each, "nothing: it was not installed") for each in on.left_out]
+        if may_be_the_size(record) and not follows:
+            stage.progress("The model may be too small, so it runs again with a larger one")
+            is_shallow = bool(record.error and record.error.error.startswith("IndexError"))
+            widening = 1 if is_shallow else WIDER
+            self._size = self._size._replace(widening=widening, keeps_depth=is_shallow)
+            larger = self._run(on, follows)
+            record = record if larger.stopped else larger
+        record.replaced += [Replaced(each, LEFT_OUT) for each in on.left_out]
         return record, outcome_of(record, partial(self._cause, on))
 
     def _count(self, record: Record, verdict: Verdict) -> None:

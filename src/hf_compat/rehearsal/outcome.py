@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from hf_compat.answers import Finding, Location, Verdict
-from hf_compat.rehearsal.record import Record
+from hf_compat.catalog.reviving import distributions_of
+from hf_compat.rehearsal.record import LEFT_OUT, Record
 
 _UNSHARDED = "it uses a part of DeepSpeed or FSDP that the rehearsal does not stand in for"
 _IN_SHARDING = re.compile("/distributed/fsdp/|-packages/deepspeed/(runtime|comm|ops)/")
@@ -13,7 +14,7 @@ _TOO_FEW_ROWS = (
     r"out of bounds for size|Sample larger than population|larger sample|Sum of input lengths"
     r"|num_samples=0|resulting train set will be empty|increase `total_step`|^StopIteration"
 )
-_OF_THE_WIDTH = (
+_OF_THE_SIZE = (
     r"size mismatch|shapes? .*(invalid|cannot be|do(es)? not match)|must match the (existing )?size"
     r"|Sizes of tensors must match|index \d+ is out of range|Embedding.*divisible"
     r"|^(Value|Assertion)Error.*\b((in|out)_features|hidden.size|dimensions|the base layer)\b"
@@ -26,7 +27,7 @@ _OF_THE_REHEARSAL = {
         "it needs a GPU in a way that the rehearsal does not stand in for"
     ),
     r"deepspeed|ds_id|[Zz]e[Rr][Oo].?(3|stage)|FSDP|fsdp|FullySharded": _UNSHARDED,
-    _OF_THE_WIDTH: "its sizes do not fit, which the tiny model may have caused",
+    _OF_THE_SIZE: "its sizes do not fit, which the tiny model may have caused",
     r"^AssertionError.*\b(b?float|fp|bf)16\b": "it insists on half precision, which was replaced",
     r"error: (the following arguments are required|argument \S+ (expected|invalid \w+ ?\w*:))": (
         "the command lacks an argument that the script needs"
@@ -43,7 +44,7 @@ _OF_THE_REHEARSAL = {
 _OF_AN_EMPTY_LOOP = ("ZeroDivisionError", "StopIteration", "UnboundLocalError", "AssertionError")
 _OF_A_MODELS_FILES = re.compile(
     r"chat.template|[Tt]arget modules?.* not found|No modules were targeted"
-    r"|Unrecognized configuration class"
+    r"|Unrecognized configuration class|index out of range in self"
 )
 _OF_COLUMNS = re.compile(r"^KeyError|[Cc]olumn|indices must be integers")
 # A name that a library lacks is missing beside a GPU too, whatever it is called.
@@ -105,11 +106,11 @@ def may_be_the_sample(record: Record) -> bool:
     return is_unfilled or bool(re.search(_TOO_FEW_ROWS, error))
 
 
-def may_be_the_width(record: Record) -> bool:
-    """Whether a wider model might get further, as where an adapter's rank is above its width."""
+def may_be_the_size(record: Record) -> bool:
+    """Whether a larger model might get further, as where an adapter's rank is above its width."""
     has_a_stand_in = any(each.by.startswith("a tiny model") for each in record.replaced)
     is_early = has_a_stand_in and not (record.steps or record.obstacle)
-    return is_early and bool(record.error and re.search(_OF_THE_WIDTH, record.error.error))
+    return is_early and bool(record.error and re.search(_OF_THE_SIZE, record.error.error))
 
 
 def last_words(record: Record) -> str:
@@ -139,7 +140,9 @@ def _obstacle(record: Record, error: str) -> str:
     if _OF_A_NAME.match(error):
         return ""
     reasons = (words for pattern, words in _OF_THE_REHEARSAL.items() if re.search(pattern, error))
-    if record.has_other_data and _OF_COLUMNS.search(error):
+    if (module := re.search(r"No module named '(\w+)", error)) and _was_left_out(module[1], record):
+        reason = "it needs a package that the rehearsal could not install"
+    elif record.has_other_data and _OF_COLUMNS.search(error):
         reason = "the data that stands in may lack a column that it reads"
     elif record.substituted and _OF_A_MODELS_FILES.search(error):
         reason = "the model that stands in may be of another kind"
@@ -156,6 +159,11 @@ def _obstacle(record: Record, error: str) -> str:
     elif not (reason := next(reasons, "")):
         return ""
     return f"It stopped{where}: {reason}. {' '.join(error.split())[:400]}"
+
+
+def _was_left_out(module: str, record: Record) -> bool:
+    names = {module.lower().replace("_", "-"), *distributions_of(module)}
+    return any(each.what in names and each.by == LEFT_OUT for each in record.replaced)
 
 
 def _faults(record: Record) -> Iterator[Finding]:

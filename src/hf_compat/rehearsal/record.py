@@ -11,6 +11,7 @@ from msgspec import Struct
 from hf_compat.answers import Location
 
 IGNORED = -100  # as a label, no loss
+LEFT_OUT = "nothing: it was not installed"  # what replaces a package
 Shown = Callable[[str, int], Location]
 
 

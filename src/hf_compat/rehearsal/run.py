@@ -62,6 +62,7 @@ class Size(NamedTuple):
     rows: int = ROWS
     cuts_batches: bool = False  # in a loop of the user's own, whose code may rely on their size
     widening: int = 1  # of the stand-ins
+    keeps_depth: bool = False  # for code that picks layers by their numbers
 
 
 def run(stage: Stage, ready: Ready, size: Size, *, follows: bool) -> Record:

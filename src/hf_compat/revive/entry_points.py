@@ -69,7 +69,9 @@ def find(named: Sequence[str], excluded: Sequence[str], reaches: Reaches) -> lis
     launched = {each.launch.script for each in found}
     alone = [_bare(each) for each in scripts if each not in launched and _is_run(each)]
     training = [each for each in (*found, *alone) if _trains(each.launch, reaches)]
-    filled_in = {(e.place.file, e.launch.script) for e in training if not _is_a_template(e)}
+    filled_in = {
+        (e.place.file, e.launch.script) for e in training if not (e.through or _is_a_template(e))
+    }
 
     def doubts(entry: EntryPoint) -> tuple[bool, ...]:
         names = " ".join(map(os.path.basename, (*entry.through, entry.launch.script))).lower()
@@ -142,9 +144,11 @@ def _in_file(file: str, reaches: Reaches) -> Iterator[EntryPoint]:
             yield EntryPoint(_run_in(each.start, command), each.place, launch, (file, *through))
         else:  # a README may take a script for executable, or bash's syntax for sh's
             command = re.sub(r"^(sh +)?(?=\S+\.sh\b)", "bash ", each.text)
-            yield _with_numbers(
-                EntryPoint(_run_in(each.folder, command), each.place, launch, through)
-            )
+            start = launch.start if len(through) == 1 else each.folder
+            if start != each.folder:  # the shell script finds its own files only from there
+                written = os.path.relpath(each.script, each.folder)
+                command = command.replace(written, os.path.relpath(each.script, start), 1)
+            yield _with_numbers(EntryPoint(_run_in(start, command), each.place, launch, through))
         # The script's other steps may need what this one does not.
         if is_shell(file) and len(launches) > 1 and each is first and not each.unset:
             yield EntryPoint(_run_in(each.folder, each.text), each.place, launch, (file,))

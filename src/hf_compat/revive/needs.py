@@ -40,6 +40,7 @@ class Needs:
     unmapped: dict[str, str] = field(default_factory=dict)  # by each unknown module, its line
     notes: list[str] = field(default_factory=list)
     named: set[str] = field(default_factory=set)  # in the authors' install commands
+    folders: list[str] = field(default_factory=list)  # of the project's, that those install
     is_package: bool = False
 
 
@@ -108,6 +109,7 @@ def _add_instructions(library: ResultStore, needs: Needs, script: str) -> None:
         for each in listing.entries:
             is_wanted = not has_a_list and (each.name not in large or each.name in tracked)
             if each.from_source:
+                needs.folders += filter(None, [_own_folder(_line_at(each.place), each.place.file)])
                 if is_wanted and each.name in modules_of():
                     _from_source(library, needs, each)
             elif each.name not in bounded:  # a later command is for another environment
@@ -156,13 +158,14 @@ def _with_training_extras(library: ResultStore, file: str, target: Target) -> Pa
 
 def _from_source(library: ResultStore, needs: Needs, entry: Entry) -> None:
     """A repository's head has moved on since, so the release of that day is nearer."""
-    lines = text_of(entry.place.file).split("\n")
-    written = lines[entry.place.line - 1] if entry.place.line <= len(lines) else ""
+    written = _line_at(entry.place)
     if "@ file:///" in written:  # pip freeze writes this for what conda installed
         needs.declared += [Entry(entry.name, entry.place)] if entry.name in modules_of() else []
+    elif written.split()[-1:] == [os.curdir]:
+        return  # the project itself is installed last anyway
     elif own := _own_folder(written, entry.place.file):
         # It may be a changed copy of a library, whose release brings what it depends on.
-        needs.sources += [own] if own != f"{os.curdir}/." else []
+        needs.sources.append(own)
         needs.declared += [Entry(entry.name, entry.place)] if entry.name in modules_of() else []
     elif entry.name in modules_of():
         # A tag, or a fork's branch, may say which release it is.
@@ -180,10 +183,16 @@ def _from_source(library: ResultStore, needs: Needs, entry: Entry) -> None:
         needs.notes.append(f"{entry.place}: install {shown(entry.name)} from its source yourself.")
 
 
+def _line_at(place: Place) -> str:
+    return "".join(text_of(place.file).split("\n")[place.line - 1 : place.line])
+
+
 def _own_folder(line: str, file: str) -> str:
     word = re.sub(r"\[.*", "", (line.partition(" #")[0].split() or [""])[-1].strip("\"'`,"))
     for folder in (os.path.normpath(os.path.join(e, word)) for e in (os.path.dirname(file), "")):
-        if word and next(declarations.present(Path(folder), declarations.OF_A_PACKAGE), None):
+        if folder != os.curdir and next(
+            declarations.present(Path(folder), declarations.OF_A_PACKAGE), None
+        ):
             return f"{os.curdir}/{folder}"
     return ""
 
@@ -195,6 +204,9 @@ def add_undeclared(needs: Needs, entries: Sequence[EntryPoint], reaches: Reaches
         reach = reaches.of(entry.launch.script)
         for module, (place, is_sure) in reach.modules.items():
             having, where = distributions_of(module), f"{place.file}:{place.line}"
+            for each in (e for e in needs.folders if e not in needs.sources):
+                if any(os.path.isdir(os.path.join(each, top, module)) for top in ("", "src")):
+                    needs.sources.append(each)
             if not names.isdisjoint((*having, canonical(module))):
                 continue
             if having and (is_sure or having[0] not in known.large):
