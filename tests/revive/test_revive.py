@@ -4,6 +4,7 @@ import json
 import os
 import random
 import subprocess
+import sys
 
 import pytest
 from remotezip import RemoteZip
@@ -12,8 +13,10 @@ from support import compat
 from benchmarks.rehearsing import write_project
 from hf_compat.catalog.reviving import modules_of
 from hf_compat.package_index import project_files
+from hf_compat.rehearsal import environments
 from hf_compat.revive.entry_points import find
 from hf_compat.scripts.reader.reach import Reaches
+from hf_compat.versions import SOURCE_LABEL
 
 TRAINS = """import transformers
 parser = transformers.HfArgumentParser(transformers.TrainingArguments)
@@ -258,3 +261,11 @@ def test_a_run_builds_the_projects_own_packages_and_goes_on_to_a_command_that_ca
     assert not others[-1]["served"] and "Fill in KIND" in others[-1]["reason"]
     assert answer["install"].endswith("--no-deps ./extra")
     assert sorted(os.listdir(tmp_path / "extra")) == ["own.py", "setup.py"]
+
+
+def test_a_run_on_a_changed_copy_is_not_a_run_on_the_release(tmp_path):
+    (tmp_path / "fork").mkdir()
+    (tmp_path / "fork/pyproject.toml").write_text('[project]\nname = "peft"\nversion = "0.9.0"')
+    ready = environments.Ready(sys.executable, "3.11", {"peft": "0.9.0", "trl": "0.8.0"})
+    built = environments.with_sources(ready, [str(tmp_path / "fork")], tmp_path, print)
+    assert built.versions == {"peft": f"0.9.0{SOURCE_LABEL}", "trl": "0.8.0"}

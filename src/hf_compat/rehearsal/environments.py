@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
+from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from hf_compat.environment import Environment, Target
 from hf_compat.errors import ToolError
 from hf_compat.inputs.host import current_platform
 from hf_compat.inputs.requirement_files import installed
+from hf_compat.inputs.requirement_files.entries import canonical
 from hf_compat.rehearsal.sandbox import copied
 from hf_compat.runner import uv
 from hf_compat.runner.uv_lock import as_pins
@@ -102,7 +104,11 @@ def with_sources(
             uv.run("pip", "install", *options, *(["--no-cache"] if is_folder else []), built)
         except ToolError:
             failed.append("the project's own package" if source == os.curdir else source)
-    return ready._replace(left_out=(*ready.left_out, *failed), own_packages=target)
+    # A pass with a changed copy of a library must not count for its release.
+    names = (canonical(each.name) for each in metadata.distributions(path=[str(target)]))
+    copies = {e: f"{ready.versions[e]}{SOURCE_LABEL}" for e in names if e in ready.versions}
+    left_out = (*ready.left_out, *failed)
+    return ready._replace(versions=ready.versions | copies, left_out=left_out, own_packages=target)
 
 
 def _forget_oldest(root: Path) -> None:
