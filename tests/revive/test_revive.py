@@ -205,6 +205,11 @@ setup(install_requires=[deps["trl"]] + more, extras_require={"train": deps_list(
     assert (lock["trl"], {"fire", "einops", "pytest"} - lock.keys()) == ("0.19.1", {"pytest"})
 
 
+def test_with_no_history_the_lock_has_releases_that_the_code_was_checked_against(tmp_path):
+    (tmp_path / "train.py").write_text("import trl\ntrl.SFTConfig('out', max_seq_length=512)")
+    assert revived(tmp_path, "--project=.")[1]["trl"] == "0.19.1"
+
+
 def test_a_conflict_names_both_sides(tmp_path):
     repository(tmp_path, "2025-04-20", {"train.py": TRAINS})
     answer, lock = revived(
@@ -268,4 +273,4 @@ def test_a_run_on_a_changed_copy_is_not_a_run_on_the_release(tmp_path):
     (tmp_path / "fork/pyproject.toml").write_text('[project]\nname = "peft"\nversion = "0.9.0"')
     ready = environments.Ready(sys.executable, "3.11", {"peft": "0.9.0", "trl": "0.8.0"})
     built = environments.with_sources(ready, [str(tmp_path / "fork")], tmp_path, print)
-    assert built.versions == {"peft": f"0.9.0{SOURCE_LABEL}", "trl": "0.8.0"}
+    assert built.versions == {"peft": f"0.9.0{SOURCE_LABEL}own", "trl": "0.8.0"}

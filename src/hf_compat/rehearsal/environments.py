@@ -106,7 +106,7 @@ def with_sources(
             failed.append("the project's own package" if source == os.curdir else source)
     # A pass with a changed copy of a library must not count for its release.
     names = (canonical(each.name) for each in metadata.distributions(path=[str(target)]))
-    copies = {e: f"{ready.versions[e]}{SOURCE_LABEL}" for e in names if e in ready.versions}
+    copies = {e: f"{ready.versions[e]}{SOURCE_LABEL}own" for e in names if e in ready.versions}
     left_out = (*ready.left_out, *failed)
     return ready._replace(versions=ready.versions | copies, left_out=left_out, own_packages=target)
 

@@ -62,7 +62,10 @@ class Project:
         needs.add_undeclared(found, deciding, self._reaches)
         question = _question(library, request, asked, self.subject, self.code)
         self.committed = needs.last_change(found, deciding, self._reaches)
-        self.locker = Locker(library, found, question, self.committed or date.today())
+        # Code cannot be checked against a release that the evidence does not know yet.
+        newest = (each[-1].date for each in library.releases.values() if each)
+        day = self.committed or max(newest, default=date.today())
+        self.locker = Locker(library, found, question, day)
         self.judge: Judge = judge_for(library.evidence(), question, code=self.code)
 
     def install(self, lock: Sequence[str], python: str) -> str:
@@ -77,7 +80,7 @@ class Project:
     def notes(self, versions: Mapping[str, str]) -> Iterator[str]:
         found, parts = self.locker.needs, self.locker.library.catalog.dependencies
         if not self.committed:
-            yield "The project has no git history to date it, so the lock starts from today."
+            yield "The project has no git history to date it, so the newest known releases are used."
         yield from found.notes
         if built := self.locker.built:
             yield (
