@@ -172,7 +172,7 @@ raise ValueError(args.bf16, args.tf32, stage, os.path.basename(sys.argv[2]))
     "needs", ["assert model.config.hidden_size > 99, 'hidden_size'", "model.model.layers[8]"]
 )
 def test_code_that_needs_room_gets_a_larger_model(project, needs):
-    edit(project / "loop.py", "model.train()", f"{needs}\nmodel.train()")
+    edit(project / "loop.py", "model.train()", f"{needs}; model.train()")
     assert rehearse(project, "python", "loop.py")[0] == 0
 
 

@@ -80,7 +80,7 @@ class Project:
     def notes(self, versions: Mapping[str, str]) -> Iterator[str]:
         found, parts = self.locker.needs, self.locker.library.catalog.dependencies
         if not self.committed:
-            yield "The project has no git history to date it, so the newest known releases are used."
+            yield "The project has no git history to date it, so it gets the newest known releases."
         yield from found.notes
         if built := self.locker.built:
             yield (
