@@ -185,6 +185,19 @@ def test_the_hooks_start_on_the_oldest_python_that_a_lock_may_have(project, tmp_
     assert "ValueError: 32" in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("torch.distributed.get_rank()", "process group"),
+        ("m = torch.nn.Linear(1, 1).bfloat16(); x = m.bias.data.clone(); m(x)", "half precision"),
+    ],
+)
+def test_a_crash_that_a_replacement_caused_is_not_broken(project, line, reason):
+    (project / "a.py").write_text(f"import torch\n{line}")
+    code, answer = rehearse(project, "accelerate", "launch", "a.py")
+    assert (code, reason in answer["obstacle"]) == (3, True)
+
+
 def test_no_training_is_no_pass_and_limits_hold(project):
     assert rehearse(project, "python", "-c", "pass")[0] == 3
     lacking = "import argparse; p = argparse.ArgumentParser(); p.add_argument('a'); p.parse_args()"

@@ -46,6 +46,9 @@ _OF_A_MODELS_FILES = re.compile(
     r"chat.template|[Tt]arget modules?.* not found|No modules were targeted"
     r"|Unrecognized configuration class|index out of range in self"
 )
+_OF_DTYPES = re.compile(
+    r"^RuntimeError.*\b[Ff]loat\b.*(BFloat16|Half)|(BFloat16|Half).*\b[Ff]loat\b"
+)
 _OF_COLUMNS = re.compile(r"^KeyError|[Cc]olumn|indices must be integers")
 # A name that a library lacks is missing beside a GPU too, whatever it is called.
 _OF_A_NAME = re.compile(r"ImportError: cannot import name '\w+' from '(transformers|trl|peft)\b")
@@ -146,6 +149,12 @@ def _obstacle(record: Record, error: str) -> str:
         reason = "the data that stands in may lack a column that it reads"
     elif record.substituted and _OF_A_MODELS_FILES.search(error):
         reason = "the model that stands in may be of another kind"
+    elif _OF_DTYPES.search(error) and any(
+        each.by.startswith("float32") for each in record.replaced
+    ):
+        reason = "it mixes half precision with the float32 that stands in for it"
+    elif "group has not been init" in error and any(e.by == "one process" for e in record.replaced):
+        reason = "it needs the process group of a launcher, for which one process stands in"
     elif "Attention mask should be" in error and any("flash" in e.what for e in record.replaced):
         reason = "plain attention, which stands in for flash-attn, checks what that does not"
     elif _OF_SIZES.search(error) and any(e.what == "a loop's batches" for e in record.replaced):
