@@ -79,6 +79,12 @@ def _torch(torch: Any) -> None:
             state.gradient = float(norm)
         return norm
 
+    @around(torch.nn.utils, "clip_grads_with_norm_")
+    def clip_by(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        if state.gradient is None:
+            state.gradient = float(args[2] if len(args) > 2 else kwargs["total_norm"])
+        return original(*args, **kwargs)
+
     @around(torch.optim.Optimizer, "__init__")
     def optimizer(original: Callable[..., Any], self: Any, *args: Any, **kwargs: Any) -> None:
         original(self, *args, **kwargs)

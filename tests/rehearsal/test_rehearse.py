@@ -198,6 +198,18 @@ def test_a_crash_that_a_replacement_caused_is_not_broken(project, line, reason):
     assert (code, reason in answer["obstacle"]) == (3, True)
 
 
+def test_the_gradient_is_recorded_before_it_is_clipped(project):
+    (project / "a.py").write_text(
+        """import torch
+weight = torch.nn.Parameter(torch.ones(1))
+(weight * 7).sum().backward()
+torch.nn.utils.clip_grads_with_norm_([weight], 1.0, weight.grad.norm())
+torch.optim.SGD([weight], lr=0.1).step()
+"""
+    )
+    assert rehearse(project, "python", "a.py")[1]["record"]["steps"][0]["gradient"] == 7
+
+
 def test_no_training_is_no_pass_and_limits_hold(project):
     assert rehearse(project, "python", "-c", "pass")[0] == 3
     lacking = "import argparse; p = argparse.ArgumentParser(); p.add_argument('a'); p.parse_args()"
