@@ -53,6 +53,11 @@ def _told(name: str, count: int, kept: int) -> None:
         replaced(f"{name} ({count:,} rows)", f"{kept} of them, with the longest and oddest")
 
 
+def _told_of_stand_in(name: str, other: str) -> None:
+    replaced(name, other)
+    write("other-data")
+
+
 def _substitute(name: str) -> str | None:
     found: str | None = REQUEST["data"].get(name) or REQUEST["data"].get("")
     return found
@@ -69,8 +74,7 @@ def replace_missing_files() -> None:
         _named_as_data.update([value] if is_data else [])
         other = _substitute(value) if is_data and is_a_file else None
         if other and os.path.isfile(other) and not glob.glob(value) and word != flag:
-            replaced(value, other)
-            write("other-data")
+            _told_of_stand_in(value, other)
             sys.argv[at] = before + equals + other
 
 
@@ -103,8 +107,7 @@ def sample_files() -> None:
                 other and _is_read_for_user() and "w" not in str((*args[:1], kwargs.get("mode")))
             ):
                 raise
-            replaced(name, other)
-            write("other-data")
+            _told_of_stand_in(name, other)
             return original(other, *args, **kwargs)
 
 
@@ -161,8 +164,7 @@ def _stand_in(load: Callable[..., Any], name: str, other: str, options: dict[str
     """The same rows serve for whichever split is asked for."""
     import datasets
 
-    replaced(name, other)
-    write("other-data")
+    _told_of_stand_in(name, other)
     builder = _BUILDERS.get(os.path.splitext(other)[1])
     rows = load(builder, data_files=other, split="train") if builder else load(other, split="train")
     rows = _sampled(rows, other)

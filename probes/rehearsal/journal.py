@@ -17,7 +17,7 @@ with open(os.environ["COMPAT_REHEARSAL"], encoding="utf-8") as _file:
 STEPS: int = REQUEST["steps"]
 PROBES = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _NOT_THE_USERS = (PROBES, sysconfig.get_path("stdlib"), "<")
-_PASSES_ON = re.compile(r"original\(|load\(module|(load|load_file|__getattribute__)\(")
+_PASSES_ON = re.compile(r"original\(|(load|load_file|__getattribute__)\(")
 _told: set[str] = set()
 
 

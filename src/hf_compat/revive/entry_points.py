@@ -42,7 +42,9 @@ class EntryPoint(NamedTuple):
     @property
     def blanks(self) -> list[str]:
         """The words in it that were left for the reader to fill in."""
-        unset = (each for each in self.launch.unset if each in self.command and each[0] > "9")
+        unset = (
+            each for each in self.launch.unset if each in self.command and not each[0].isdigit()
+        )
         marked = (*_BRACES.findall(self.command), *_BLANK.findall(self.command))
         settings = {"CAUSAL_LM", "SEQ_CLS", "FULL_SHARD", "TRANSFORMER_BASED_WRAP"}
         return [each for each in dict.fromkeys((*unset, *marked)) if each not in settings]
@@ -123,8 +125,10 @@ def _rank(file: str, readme: str) -> tuple[bool, int, bool, int, str]:
 
 def _is_run(script: str) -> bool:
     """Not a module that only defines things."""
+    if not script.endswith(".py"):
+        return True
     text = text_of(script)
-    return not script.endswith(".py") or bool(
+    return bool(
         "__main__" in text or re.search(r"(?m)^(\w[\w.]*\(|for |with |\w.*\.(train|fit)\()", text)
     )
 

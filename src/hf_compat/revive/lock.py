@@ -118,6 +118,18 @@ class Locker:
                     raise
         raise UnresolvableError(str(failure))
 
+    def lock_with(
+        self, pins: Mapping[str, str], day: date, preferred: Mapping[str, str] | None = None
+    ) -> dict[str, str] | None:
+        """Moves to those pins and that day. If they give no lock, nothing moves."""
+        before = self.day, dict(self.moved), set(self.loosened), list(self.moves)
+        self.day, self.moved = day, {**self.moved, **pins}
+        try:
+            return self.lock(preferred)
+        except (UnresolvableError, ToolError):
+            self.day, self.moved, self.loosened, self.moves = before
+            return None
+
     def _first_days(self) -> Iterator[date]:
         """No lock is older than the oldest release that each bound allows."""
         for name in self.library.releases.keys() & {*self.names, *self.moved} - {*self.built}:

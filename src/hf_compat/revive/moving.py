@@ -5,7 +5,6 @@ from datetime import date, timedelta
 
 from hf_compat.answers import Move
 from hf_compat.environment import Environment
-from hf_compat.errors import ToolError, UnresolvableError
 from hf_compat.revive.lock import Locker
 from hf_compat.rules.rule import Rule
 from hf_compat.store.records import Release
@@ -59,16 +58,11 @@ def away_from(
         locker.needs.added[rule.lacking] = reason
         return locker.lock(versions)
     for name, release in list(_candidates(rule, avoided, locker, versions))[:_MOST_CANDIDATES]:
-        before = locker.day, dict(locker.moved), set(locker.loosened), list(locker.moves)
-        locker.moved[name] = release.version
         # Code that has not run on anything newer for months is of that earlier day.
         last_day = _last_day(locker.library.releases[name], release)
-        if is_earlier := last_day < locker.day - _LONG_AGO:
-            locker.day = last_day
-        try:
-            found = locker.lock(None if is_earlier else versions)
-        except (UnresolvableError, ToolError):
-            locker.day, locker.moved, locker.loosened, locker.moves = before
+        is_earlier = last_day < locker.day - _LONG_AGO
+        day, preferred = (last_day, None) if is_earlier else (locker.day, versions)
+        if (found := locker.lock_with({name: release.version}, day, preferred)) is None:
             continue
         rest = f". The rest is as of {last_day}" if is_earlier else ""
         locker.moves.append(Move(name, versions[name], release.version, reason + rest))

@@ -101,11 +101,8 @@ def _add_instructions(library: ResultStore, needs: Needs, script: str) -> None:
     has_a_list = any(each.name in tracked for each in needs.declared)
     bounded = {each.name for each in needs.declared if each.versions}
     for listing in _instructions(needs.target, script, {*tracked, *modules_of()}):
-        needs.target = (
-            needs.target.stating(listing.target.python)
-            if listing.target.python_is_stated
-            else needs.target
-        )
+        if listing.target.python_is_stated:
+            needs.target = needs.target.stating(listing.target.python)
         for each in listing.entries:
             is_wanted = not has_a_list and (each.name not in large or each.name in tracked)
             if each.from_source:
@@ -197,6 +194,10 @@ def _own_folder(line: str, file: str) -> str:
     return ""
 
 
+def _has_package(folder: str, name: str) -> bool:
+    return any(os.path.isdir(os.path.join(folder, top, name)) for top in ("", "src"))
+
+
 def add_undeclared(needs: Needs, entries: Sequence[EntryPoint], reaches: Reaches) -> None:
     """A module's name alone never picks a package: a stranger may own that name on the index."""
     known, names = load_reviving(), {e.name for e in needs.declared if not e.only_constrains}
@@ -205,7 +206,7 @@ def add_undeclared(needs: Needs, entries: Sequence[EntryPoint], reaches: Reaches
         for module, (place, is_sure) in reach.modules.items():
             having, where = distributions_of(module), f"{place.file}:{place.line}"
             for each in (e for e in needs.folders if e not in needs.sources):
-                if any(os.path.isdir(os.path.join(each, top, module)) for top in ("", "src")):
+                if _has_package(each, module):
                     needs.sources.append(each)
             if not names.isdisjoint((*having, canonical(module))):
                 continue
@@ -217,9 +218,7 @@ def add_undeclared(needs: Needs, entries: Sequence[EntryPoint], reaches: Reaches
                 needs.unmapped.setdefault(module, where)
         text = "\n".join([*reach.texts.values(), *_settings(entry)])
         for name, pattern in known.implied.items():
-            is_own = (
-                any(os.path.isdir(os.path.join(e, name)) for e in ("src", "")) and needs.is_package
-            )
+            is_own = needs.is_package and _has_package(os.curdir, name)
             if name not in names and not is_own and (found := re.search(pattern, text)):
                 needs.added.setdefault(name, f"implied by {' '.join(found[0].split())[:40]}")
 

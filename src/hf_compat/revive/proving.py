@@ -112,12 +112,7 @@ def _follow_diagnosis(
     pins = {name: e for name, e in pins.items() if ready.versions.get(name, e) != e}
     if not (match and pins) or pins.keys() & locker.question.constraints.keys():
         return False
-    before = dict(locker.moved), set(locker.loosened), list(locker.moves)
-    locker.moved |= pins
-    try:
-        locker.lock()
-    except (UnresolvableError, ToolError):
-        locker.moved, locker.loosened, locker.moves = before
+    if locker.lock_with(pins, locker.day) is None:
         return False
     reason = f"a rehearsal failed: {match.summary}"
     locker.moves += [Move(name, ready.versions[name], e, reason) for name, e in pins.items()]
